@@ -53,10 +53,15 @@ class Outbox(Generic[_Item]):
         if waiting + 1 == self._batch_size:
             self.wake()
 
-    def drain(self) -> bool:
-        """Deliver what is waiting now. Return whether all of it was taken."""
+    def drain(self, flushing: bool) -> bool:
+        """Deliver what is waiting now. Return whether all of it was taken.
+
+        Except at a flush, what is left over from full batches waits for the next one.
+        """
         all_taken = True
         remaining = len(self._queue)
+        if remaining > self._batch_size and not flushing:
+            remaining -= remaining % self._batch_size
         while remaining > 0 and (batch := self._take(min(remaining, self._batch_size))):
             remaining -= len(batch)
             lost = self._deliver(batch, self._has_room)

@@ -206,7 +206,7 @@ class Pipeline(Sink):
         return taken
 
     def _export_events(self, flushing: bool) -> bool:
-        taken = self._outbox.drain()
+        taken = self._outbox.drain(flushing)
         return (self._events.flush() if flushing else True) and taken
 
     def _deliver_events(self, events: list[Event], may_wait: Callable[[], bool]) -> int:

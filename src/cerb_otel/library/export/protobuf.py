@@ -14,7 +14,7 @@ from msgspec import structs
 from cerb_otel.model.events import ENVELOPE_SIZE, EVENT_TYPES, Event, fields_of
 
 _MOST_REMEMBERED = 256
-# These rarely repeat, so remembering them would only push out memory that the program could use.
+# Only the first values of these are remembered: later ones would never come again.
 _EVER_NEW = ("seq", "reply.id")
 _SEVERITY_INFO = 9
 _ONE_BYTE = [bytes((number,)) for number in range(128)]
@@ -39,7 +39,7 @@ def _field(number: int, content: bytes) -> bytes:
 
 def _any_value(value: Any) -> bytes:
     if isinstance(value, str):
-        return _field(1, value.encode(errors="replace"))
+        return _field(1, value.encode("utf-8", "replace"))
     if isinstance(value, bool):
         return b"\x10\x01" if value else b"\x10\x00"
     if isinstance(value, int):
@@ -58,19 +58,19 @@ class _Attribute(dict[object, bytes]):
 
     def __init__(self, key: str, number: int = 6) -> None:
         self._key, self._number = _field(1, key.encode()), number
-        self._remembers = key not in _EVER_NEW
+        self._forgets = key not in _EVER_NEW
         # All that comes before a value, by the value's size.
         self._heads: dict[int, bytes] = {}
         self[None] = b""
 
     def __missing__(self, value: object) -> bytes:
         encoded = self.encode(value)
-        if self._remembers:
-            if len(self) > _MOST_REMEMBERED:
-                self.clear()
-                self._heads.clear()
-                self[None] = b""
+        if len(self) <= _MOST_REMEMBERED:
             self[value] = encoded
+        elif self._forgets:
+            self.clear()
+            self._heads.clear()
+            self[None] = b""
         return encoded
 
     def encode(self, value: object) -> bytes:

@@ -63,7 +63,7 @@ class SpanOutlet:
         self.outbox: Outbox[tuple[Span, int]] = Outbox(batching, self._deliver, dropped)
 
     def export(self, flushing: bool) -> bool:
-        taken = self.outbox.drain()
+        taken = self.outbox.drain(flushing)
         return (not flushing or flush_provider(self._provider or get_tracer_provider())) and taken
 
     def _deliver(self, batch: list[tuple[Span, int]], may_wait: Callable[[], bool]) -> int:

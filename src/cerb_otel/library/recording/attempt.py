@@ -45,32 +45,35 @@ class Attempt:
     """
 
     __slots__ = (
+        "address",
         "ambient",
         "caller",
         "failed",
         "host",
         "latest_inside",
+        "left",
         "model",
         "number",
+        "operation",
         "outer",
+        "path",
         "reading",
         "sent",
         "start",
     )
-
-    # What the GenAI conventions call it, and its provider.
-    operation: tuple[str, str | None] = ("chat", None)
-    # For one on the wire, once it has ended: its URL's host with the port, and its path.
-    address: str | None = None
-    path = ""
-    # The reader broke out of its loop. It may have only peeked, so the attempt goes on.
-    left = False
 
     def __init__(self, model: str | None, outer: "Attempt | None", now: int) -> None:
         self.model = model
         self.host: str | None = None
         self.sent: Sent | None = None
         self.start = now
+        # What the GenAI conventions call it, and its provider.
+        self.operation: tuple[str, str | None] = ("chat", None)
+        # For one on the wire, once it has ended: its URL's host with the port, and its path.
+        self.address: str | None = None
+        self.path = ""
+        # The reader broke out of its loop. It may have only peeked, so the attempt goes on.
+        self.left = False
         # Whether anyone waits for more of the reply.
         self.reading = True
         self.ambient: Context = get_current()

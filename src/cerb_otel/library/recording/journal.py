@@ -19,9 +19,8 @@ Entry = Callable[[], object]
 # In entries. Past the first our thread is woken; past the second it is not keeping up.
 _BATCH = 128
 _BACKLOG = 1024
-# Of bodies. A program that sends them this fast rarely lets our thread run, and a heap that grows
-# and shrinks by more costs it more in page faults than applying the entries does.
-_MOST_HELD_BYTES = 2 * 1024 * 1024
+# Of bodies, as a bound on memory. A lower one makes batches so short that each costs much more.
+_MOST_HELD_BYTES = 8 * 1024 * 1024
 _LONGEST_WAIT_SECONDS = 0.01
 _LONGEST_EAGER_WAIT_SECONDS = 0.1
 _NEWEST = 2

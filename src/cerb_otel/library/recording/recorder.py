@@ -42,10 +42,9 @@ class Recorder:
 
     def mark_loss(self, now: int, entry: Entry | None, reason: str) -> None:
         """Mark the run that a lost entry was for. If it names none, it may have been any."""
-        named: list[object] = []
-        if isinstance(entry, partial):
-            owner = getattr(entry.func, "__self__", None)
-            named = [owner, getattr(owner, "session", None), *entry.args]
+        method, arguments = (entry.func, entry.args) if isinstance(entry, partial) else (entry, ())
+        owner = getattr(method, "__self__", None)
+        named = [owner, getattr(owner, "session", None), *arguments]
         for run in _runs_of(named) or _runs_of([*self._open, *self.active_sessions]):
             run.mark(reason, now)
 

@@ -15,6 +15,7 @@ from cerb_otel.library.recording.facts import (
     TurnFact,
 )
 from cerb_otel.library.recording.gaps import UnmarkedRuns, Users
+from cerb_otel.library.recording.model_hosts import ModelHosts
 from cerb_otel.library.recording.prompts import HeldRequests, PromptSizes
 from cerb_otel.library.recording.totals import Meters
 from cerb_otel.model.events import Event
@@ -85,8 +86,7 @@ class Output:
         self.prompt_sizes: PromptSizes | None = None
         self.background = BackgroundCalls()
         self.counted_results = CountedResults()
-        # The hosts that have answered a model call, each with its ports. Any thread may add one.
-        self.model_hosts: dict[str | None, set[int | None]] = {}
+        self.model_hosts = ModelHosts()
         self.saw_agent = self.saw_call = False
         self.sink = Sink()
         self.prices = Prices()

@@ -226,7 +226,7 @@ def test_a_branch_is_read_without_the_start_that_it_shares(monkeypatch, indent):
 
     found = sizes.measure(body)
 
-    assert found.messages == pytest.approx(fresh.messages)
+    assert found.common + found.variable == pytest.approx(fresh.common + fresh.variable)
     assert 0 < sum(read) < len(body) / 10
 
 
@@ -249,7 +249,7 @@ def test_what_was_measured_before_changes_no_size(indent):
 
         found, fresh = sizes.measure(body), PromptSizes().measure(body)
 
-        assert sum(found[1:4], ()) == pytest.approx(sum(fresh[1:4], ()))
+        assert found.common + found.variable == pytest.approx(fresh.common + fresh.variable)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ the recording asks.
 
 import weakref
 from contextvars import ContextVar
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 from cerb_otel import guard
@@ -21,7 +21,8 @@ from cerb_otel.library.hooks.http.body import (
     ResponseBody,
     describe_decoded,
 )
-from cerb_otel.library.providers.wire import Kind, Route, requested_model
+from cerb_otel.library.process.runtime import Runtime
+from cerb_otel.library.providers.wire import Route, named_model
 from cerb_otel.library.recording.attempt import Attempt, Ending, Sent
 from cerb_otel.library.recording.clock import TICKS_PER_MS
 from cerb_otel.library.recording.failures import NotedFailure, failure_of
@@ -33,7 +34,6 @@ from cerb_otel.model.reply import Reply
 from cerb_otel.model.text import safe_text
 
 _OWN_PORTS = {"http": 80, "https": 443}
-_MOST_MODEL_HOSTS = 1024
 
 # The exchange that is being sent, so that a client used as another's transport adds nothing.
 sending: ContextVar["Exchange | None"] = ContextVar("cerb_otel.sending", default=None)
@@ -46,36 +46,47 @@ class Exchange(Attempt):
     Any of its endings may be part of a finalizer, so they only post to the journal.
     """
 
-    # What most exchanges never set.
-    answer: ResponseBody | None = None
-    _held = 0
-    _body_is_whole = _is_over = False
-    _failure: NotedFailure | None = None
-    _failed_at = 0
-    _finalizer: weakref.ref[Finalizer] | None = None
-    _queued_at: int | None = None
-    _queued: Interval | None = None
-    # The status and time of a failure that the transport has seen, and may yet retry.
-    transport_failure: tuple[int, int] | None = None
-    found_pool_full = is_sent_by_urllib3 = False
-    # Where the URL that was sent is relative, or was redirected out of our sight.
-    answered_at_url: object = None
-    session: Session | None = None
+    # A default on the class would make each read of it several times as slow.
+    __slots__ = (
+        *("_began_at", "_body_is_whole", "_closed_at", "_failed_at", "_failure", "_finalizer"),
+        *("_held", "_is_over", "_journal", "_output", "_place", "_queued", "_queued_at", "_route"),
+        *("_token", "answer", "answered_at_url", "found_pool_full", "is_new_route", "is_sending"),
+        *("is_sent_by_urllib3", "session", "ticks", "transport_failure"),
+    )
+    session: Session | None
+    _failed_at: int
+    _closed_at: int
 
     def __init__(
         self, place: context.Place, route: Route, model: str | None, host: str | None, sent: Sent
     ) -> None:
         runtime = place.runtime
-        self._output = output = runtime.output
-        self.ticks = ticks = output.clock.ticks
-        Attempt.__init__(self, model, place.block, ticks() // TICKS_PER_MS)
+        Attempt.__init__(self, model, place.block, runtime.output.clock.ticks() // TICKS_PER_MS)
+        self._set_up(runtime, route, host, sent)
+        self.session, self._place, self._began_at = place.session, place, self.start
+        self._journal.held_bytes += len(sent.body or b"")
+        self._journal.post(self._record_start)
+
+    def _set_up(self, runtime: Runtime, route: Route, host: str | None, sent: Sent) -> None:
+        self._journal, self._output = runtime.journal, runtime.output
+        self.ticks = runtime.output.clock.ticks
         self.host, self.sent, self._route = host, sent, route
+        self.session = None
         self.is_sending = True
-        self.session = session = place.session
-        self._journal = journal = runtime.journal
-        journal.held_bytes += len(sent.body or b"")
-        begin = session.begin_attempt
-        journal.post(partial(begin, self, place.turn, place.tool, place.compaction, self.start))
+        # It is a call, on a path where its host has answered none yet.
+        self.is_new_route = False
+        self.answer: ResponseBody | None = None
+        self._held = 0
+        self._body_is_whole = self._is_over = False
+        self._failure: NotedFailure | None = None
+        self._finalizer: weakref.ref[Finalizer] | None = None
+        self._queued_at: int | None = None
+        self._queued: Interval | None = None
+        # The status and time of a failure that the transport has seen, and may yet retry.
+        self.transport_failure: tuple[int, int] | None = None
+        self.found_pool_full = self.is_sent_by_urllib3 = False
+        # Where the URL that was sent is relative, or was redirected out of our sight.
+        self.answered_at_url: object = None
 
     # On the caller's path
 
@@ -120,8 +131,10 @@ class Exchange(Attempt):
         self.reading, tick = False, self.ticks()
         if 200 <= status < 300:
             self.answer = Body(headers, describe, [tick], route=self._route)
-            if self._route.endpoint.kind is Kind.CALL:
-                self._note_model_host()
+            # At once, since the program's very next request may be on an unknown route.
+            if self.is_new_route:
+                port = port_of(self.sent.url) if self.sent else None
+                self._output.model_hosts.note(self.host, port, self._route.path)
             return True
         at = tick // TICKS_PER_MS
         self.answer = refusal = Refusal(headers, describe, [tick], status=status, at=at)
@@ -131,12 +144,6 @@ class Exchange(Attempt):
         if not refusal.is_final:
             self.closed()
         return status >= 400
-
-    def _note_model_host(self) -> None:
-        """At once, since the program's very next request may be on an unknown route."""
-        hosts, port = self._output.model_hosts, port_of(self.sent.url) if self.sent else None
-        if port not in hosts.get(self.host, ()) and len(hosts) < _MOST_MODEL_HOSTS:
-            hosts.setdefault(self.host, set()).add(port)
 
     def new_finalizer(self) -> Finalizer:
         """For a tap to hold: it closes the exchange if the caller drops the body before its end."""
@@ -165,7 +172,7 @@ class Exchange(Attempt):
     def raised(self, error: BaseException) -> None:
         if not self._is_over:
             try:
-                self._failure, self._failed_at, self.failed = failure_of(error), self.now(), True
+                self._failed_at, self._failure, self.failed = self.now(), failure_of(error), True
             except Exception as fault:
                 guard.contain(fault, "reading an exception")
             self.closed()
@@ -174,7 +181,8 @@ class Exchange(Attempt):
         if not self._is_over:
             if self.answer is not None:
                 self._journal.held_bytes += sum(map(len, self.answer.pieces))
-            self._journal.post(partial(self._record_end, self.ticks() // TICKS_PER_MS))
+            self._closed_at = self.ticks() // TICKS_PER_MS
+            self._journal.post(self._record_end)
             self._set_over()
 
     def _set_over(self) -> None:
@@ -193,9 +201,14 @@ class Exchange(Attempt):
 
     # For the recording
 
-    def _record_end(self, now: int) -> None:
+    def _record_start(self) -> None:
+        place = self._place
+        del self._place  # the garbage collector cannot see a cycle through it
+        place.session.begin_attempt(self, place.turn, place.tool, place.compaction, self._began_at)
+
+    def _record_end(self) -> None:
         assert self.session is not None
-        self.session.end_attempt(self, now)
+        self.session.end_attempt(self, self._closed_at)
 
     def ending(self, now: int) -> Ending:
         if not self._is_over:
@@ -264,8 +277,8 @@ class Exchange(Attempt):
         route = self._route
         self.operation, self.path = (route.operation, route.provider), route.path
         self.address = _address(self.host, self.answered_at_url or (self.sent and self.sent.url))
-        model = self.model or requested_model(route, self.sent.body if self.sent else None)
-        if model == UNKNOWN_MODEL:
+        model = self.model or named_model(route, self.sent.body if self.sent else None)
+        if model is None or model == UNKNOWN_MODEL:
             model = self.outer.model if self.outer else None
         self.model = model
 
@@ -282,7 +295,12 @@ def port_of(url: Any) -> int | None:
 def _address(host: str | None, url: Any) -> str:
     """The host, with its port unless that is the scheme's own."""
     port = port_of(url)
-    if not host or port is None or port == _OWN_PORTS.get(url.scheme):
+    return _host_and_port(host, None if port and port == _OWN_PORTS.get(url.scheme) else port)
+
+
+@lru_cache(maxsize=256)
+def _host_and_port(host: str | None, port: int | None) -> str:
+    if not host or port is None:
         return safe_text(host) or UNKNOWN_HOST
     return f"[{host}]:{port}" if ":" in host else f"{safe_text(host)}:{port}"
 

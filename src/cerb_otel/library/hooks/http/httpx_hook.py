@@ -5,7 +5,7 @@ hooks, whose time is not the provider's, and above every transport.
 """
 
 from collections.abc import AsyncIterator, Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from types import ModuleType
 from typing import Any
 
@@ -23,12 +23,17 @@ _COST_HEADER = COST_HEADER.encode()
 
 
 def install(httpx: ModuleType) -> None:
-    # The clients check that a stream is of their own classes.
-    sync_tap = type("TappedStream", (_SyncTap, httpx.SyncByteStream), {})
-    async_tap = type("TappedStream", (_AsyncTap, httpx.AsyncByteStream), {})
+    sync_tap = _tap_class(_SyncTap, httpx.SyncByteStream)
+    async_tap = _tap_class(_AsyncTap, httpx.AsyncByteStream)
     describe = partial(_describe, httpx)
     patches.apply(httpx.Client, "_send_single_request", partial(_hook, sync_tap, describe))
     patches.apply(httpx.AsyncClient, "_send_single_request", partial(_ahook, async_tap, describe))
+
+
+@cache
+def _tap_class(tap: type, stream: type) -> type:
+    """The clients check that a stream is of their own classes."""
+    return type("TappedStream", (tap, stream), {})
 
 
 def _hook(tap: type, describe: Describe, send: Callable[..., Any]) -> Callable[..., Any]:

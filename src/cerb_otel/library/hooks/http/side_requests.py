@@ -23,19 +23,18 @@ class _SideRequest(Exchange):
     """It is no attempt of any call. It is recorded once, when it is over."""
 
     def __init__(self, runtime: Runtime, route: Route, host: str | None, sent: Sent) -> None:
-        self.ticks = runtime.output.clock.ticks
-        self._journal, self._output = runtime.journal, runtime.output
-        self.host, self.sent, self._route = host, sent, route
+        self._set_up(runtime, route, host, sent)
         self.start, self.ambient = runtime.now(), get_current()
         self.model = self.outer = None
-        self.is_sending = self.reading = True
+        self.reading = True
 
     def _count_resent(self, failed: Ending) -> None:
         """It has no attempts."""
 
 
 class Poll(_SideRequest):
-    def _record_end(self, now: int) -> None:
+    def _record_end(self) -> None:
+        now = self._closed_at
         self._output.background.polled(polled_id(self._route), lambda: self.ending(now).reply, now)
 
 
@@ -48,10 +47,10 @@ class BilledExchange(_SideRequest):
         self.model = None if model == UNKNOWN_MODEL else model
         self.session, self._place = place.session, place
 
-    def _record_end(self, now: int) -> None:
+    def _record_end(self) -> None:
         # Two threads may close it at once.
         if self.sent is not None:
-            self._count(self.ending(now))
+            self._count(self.ending(self._closed_at))
             self.sent = None
 
     def _count(self, ending: Ending) -> None:

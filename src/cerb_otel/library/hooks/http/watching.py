@@ -28,6 +28,7 @@ from cerb_otel.library.scopes import context
 from cerb_otel.prices import provider_of
 
 _LONGEST_UNKNOWN_BODY = 64 * 1024
+_LONG_PROMPT = 8 * 1024
 # The price list gives Google all of googleapis.com, and AWS none of the hosts of Bedrock's agents.
 _is_googles_model_host = re.compile(r"generativelanguage|aiplatform").search
 _is_bedrock_agents = re.compile(r"bedrock-agent-runtime\..+\.amazonaws\.com").fullmatch
@@ -46,17 +47,21 @@ def begin(route: Route, host: str | None, sent: Sent) -> Exchange | None:
     if not patches.active:
         return None
     runtime, kind = lifecycle.current, route.endpoint.kind
-    if kind is Kind.POLL:
+    is_call, is_known, model, size = kind is Kind.CALL, False, None, len(sent.body or b"")
+    if is_call:
+        is_known = route.path in runtime.output.model_hosts.get((host, port_of(sent.url)), ())
+    elif kind is Kind.POLL:
         # It counts for whoever started the work, so it needs no agent of its own.
         return Poll(runtime, route, host, sent) if runtime.pipeline is not None else None
-    if kind is Kind.RESULTS and is_whole_batch(route) and not _may_be_geminis(sent):
+    elif kind is Kind.RESULTS and is_whole_batch(route) and not _may_be_geminis(sent):
         return None
-    model = None
-    # On a path that other services use too, only the body shows a model call.
-    if route.endpoint.prompt_keys and (model := requested_model(route, sent.body)) is None:
+    # On a path that other services use too, only the body shows a model call. A long one is taken
+    # for a prompt unread, where one has been answered before.
+    is_in_doubt = route.endpoint.prompt_keys and not (is_known and size > _LONG_PROMPT)
+    if is_in_doubt and (model := requested_model(route, sent.body)) is None:
         other = model_hosts_route(route.path) if _serves_models(sent.url) else None
         return other and begin(other, host, sent)
-    is_billed = kind is Kind.CALL or is_surely_billed(route)
+    is_billed = is_call or is_surely_billed(route)
     place = context.locate(runtime, is_call=is_billed)
     if place is None:
         if is_billed and runtime.pipeline is not None:
@@ -65,12 +70,14 @@ def begin(route: Route, host: str | None, sent: Sent) -> Exchange | None:
     outer = sending.get()
     if outer and outer.is_sending and outer.session is place.session:
         return None
-    if kind is Kind.CALL:
-        return Exchange(place, route, model, host, sent)
+    if is_call:
+        exchange = Exchange(place, route, model, host, sent)
+        exchange.is_new_route = not is_known
+        return exchange
     if kind is Kind.RESULTS:
         return ResultsExchange(place, route, None, host, sent)
     # On an unknown route, a long body may be any file.
-    if kind is not Kind.UNKNOWN or len(sent.body or b"") < _LONGEST_UNKNOWN_BODY:
+    if kind is not Kind.UNKNOWN or size < _LONGEST_UNKNOWN_BODY:
         model = model or requested_model(route, sent.body)
     if place.block and (kind is Kind.UNKNOWN or place.block.model == model):
         return None  # the program times it by hand, as a call
@@ -98,8 +105,7 @@ def _serves_models(url: Any) -> bool:
     if runtime.pipeline is None:
         return False
     host = getattr(url, "host", None) or getattr(url, "hostname", None)
-    ports = runtime.output.model_hosts.get(host)
-    return (ports is not None and port_of(url) in ports) or _is_providers(host)
+    return (host, port_of(url)) in runtime.output.model_hosts or _is_providers(host)
 
 
 @lru_cache(maxsize=4096)

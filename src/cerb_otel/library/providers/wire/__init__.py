@@ -3,7 +3,7 @@
 from cerb_otel.library.providers.base import Kind
 from cerb_otel.library.providers.billed import EMBEDDINGS
 from cerb_otel.library.providers.wire.body import BodyReader
-from cerb_otel.library.providers.wire.request import requested_model
+from cerb_otel.library.providers.wire.request import named_model, requested_model
 from cerb_otel.library.providers.wire.routes import (
     Route,
     batch_id,
@@ -21,6 +21,7 @@ __all__ = [
     "batch_id",
     "fetch_route",
     "model_hosts_route",
+    "named_model",
     "polled_id",
     "requested_model",
     "route",

@@ -36,16 +36,16 @@ _find_model_member = re.compile(rb'"model"\s*+:\s*+"[^"]*+"').search
 
 def requested_model(route: Route, body: bytes | None) -> str | None:
     """The model asked for; "unknown" if none is named; None if this is no model call after all."""
-    endpoint = route.endpoint
-    if not body:
-        return route.model or (None if endpoint.prompt_keys else UNKNOWN_MODEL)
-    if body.startswith(b"--"):
-        body = outline_of_form(_fields_of_form(body))
-    if endpoint.prompt_keys:
-        return _model_if_model_call(route, body)
-    if route.model and not endpoint.body_first:
+    if not route.endpoint.prompt_keys:
+        return named_model(route, body) or UNKNOWN_MODEL
+    return _model_if_model_call(route, _as_json(body)) if body else route.model
+
+
+def named_model(route: Route, body: bytes | None) -> str | None:
+    """The model that a request names, where it is known to be for one."""
+    if not body or (route.model and not route.endpoint.body_first):
         return route.model
-    return _model_in(body) or route.model or UNKNOWN_MODEL
+    return _model_in(_as_json(body)) or route.model
 
 
 def outline_of_form(form: Iterable[tuple[str, object]]) -> bytes:
@@ -59,6 +59,10 @@ def completion_window_ms(body: bytes) -> int:
     """How long a background request lets the provider take; 0 if it does not say."""
     found = _find_window(body)
     return int(found[1]) * 3_600_000 if found else 0
+
+
+def _as_json(body: bytes) -> bytes:
+    return outline_of_form(_fields_of_form(body)) if body.startswith(b"--") else body
 
 
 def _fields_of_form(body: bytes) -> Iterable[tuple[str, object]]:

@@ -163,13 +163,11 @@ class CallHistory:
         return self._by_ending.get(digest, ())
 
     def _drop_bodies_extended_by(self, later: SeenCall) -> None:
-        for call in [*islice(reversed(self._unread), _MOST_CONVERSATIONS)]:
-            size = len(later.body) - len(call.body)
-            if size < 0 or not call.body:
-                continue
+        newest, size = islice(reversed(self._unread), _MOST_CONVERSATIONS), len(later.body)
+        for call in [call for call in newest if 0 < len(call.body) <= size]:
             if (at := _insertion(call.body, later.body, self._tail)) is not None:
                 self._tail = len(call.body) - at
-                self._extended[call] = _Extension(later, at, size)
+                self._extended[call] = _Extension(later, at, size - len(call.body))
                 del self._unread[call]
                 call.body, call.request = b"", None
                 self._weigh(call)

@@ -1,6 +1,7 @@
 """Shares out the provider's count of a prompt's tokens among the prompt's parts."""
 
 import itertools
+import math
 import operator
 from collections.abc import Sequence
 
@@ -11,7 +12,8 @@ from cerb_otel.model.usage import reported_sum
 
 # How far off an estimate usually is, as a share of it, squared.
 _COMMON_VARIANCE, _VARIABLE_VARIANCE, _MEDIA_VARIANCE = 0.14**2, 0.9**2, 0.8**2
-_STEPS = 6
+# A step changes the sum by about this share, unless that would take too many.
+_STEP, _MOST_STEPS = 0.15, 6
 
 
 def put_parts_on(prompt: Prompt, size: PromptSize, reply: Reply) -> None:
@@ -19,15 +21,14 @@ def put_parts_on(prompt: Prompt, size: PromptSize, reply: Reply) -> None:
     total = (prompt.input or 0) + (prompt.cache_read or 0) + (prompt.cache_write or 0)
     if not total or len(reply.charges) > 1 or any((reply.uses or {}).values()):
         return
-    texts = size.tools.tokens, size.system, size.messages, size.tool_results
-    common, variable = map(sum, zip(*texts, strict=True))
-    media = _reported_media(reply, total)
-    estimates = common, variable, size.media if media is None else 0
+    tools, media = size.tools.tokens, _reported_media(reply, total)
+    common, variable = (tools.common, *size.common), (tools.variable, *size.variable)
+    estimates = sum(common), sum(variable), size.media if media is None else 0
     if not any(estimates):
         return
-    scales = _scales(estimates, total - (media or 0))
-    weights = [text.common * scales[0] + text.variable * scales[1] for text in texts]
-    weights.append(size.media * scales[2] if media is None else media)
+    of_common, of_variable, of_media = _scales(estimates, total - (media or 0))
+    weights = [common[part] * of_common + variable[part] * of_variable for part in range(4)]
+    weights.append(size.media * of_media if media is None else media)
     (
         prompt.tools_tokens,
         prompt.system_tokens,
@@ -45,14 +46,15 @@ def _reported_media(reply: Reply, total: int) -> int | None:
     return min(tokens, total - 1) if tokens else None
 
 
-def _scales(estimates: Sequence[float], total: int) -> list[float]:
+def _scales(estimates: Sequence[float], total: int) -> tuple[float, float, float]:
     """What to multiply each estimate by, so that they sum to the total.
 
     The difference is shared by variance, so the least certain estimate takes most of it. That is
     done in steps, since an estimate's error grows and shrinks with it.
     """
     common, variable, media = estimates
-    for steps_left in range(_STEPS, 0, -1):
+    steps = min(int(abs(math.log(total / sum(estimates))) / _STEP) + 1, _MOST_STEPS)
+    for steps_left in range(steps, 0, -1):
         so_far = common + variable + media
         of_common = common * common * _COMMON_VARIANCE
         of_variable = variable * variable * _VARIABLE_VARIANCE
@@ -62,9 +64,12 @@ def _scales(estimates: Sequence[float], total: int) -> list[float]:
         common = max(common + step * of_common, common / 2)
         variable = variable and max(variable + step * of_variable, variable / 2)
         media = media and max(media + step * of_media, media / 2)
-    sizes = common, variable, media
-    rest = total / sum(sizes)
-    return [rest * size / (first or 1) for size, first in zip(sizes, estimates, strict=True)]
+    rest = total / (common + variable + media)
+    return (
+        rest * common / (estimates[0] or 1),
+        rest * variable / (estimates[1] or 1),
+        rest * media / (estimates[2] or 1),
+    )
 
 
 def _whole_shares(total: int, weights: Sequence[float]) -> list[int]:

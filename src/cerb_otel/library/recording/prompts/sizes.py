@@ -6,7 +6,7 @@ not moved, and else each one's size is looked up. No text is kept.
 
 import itertools
 import operator
-from collections import deque
+from collections import defaultdict, deque
 from typing import Any, NamedTuple
 
 import msgspec
@@ -36,7 +36,8 @@ _TOKENS_PER_MEDIUM = 750
 _TOKENS_PER_LOW_DETAIL_IMAGE = 85
 _ENCRYPTED_BYTES_PER_TOKEN = 8
 
-_SYSTEM, _MESSAGES, _RESULTS = range(3)
+# Their places in a `_Row`.
+_SYSTEM, _MESSAGES, _RESULTS, _MEDIA = 0, 2, 4, 6
 _PART_OF_ROLE = {"system": _SYSTEM, "developer": _SYSTEM, "tool": _RESULTS, "function": _RESULTS}
 _RESULT_TYPES = ("_result", "_call_output")
 _MEDIA_TYPES = frozenset(
@@ -66,11 +67,11 @@ class ToolSizes(NamedTuple):
     tokens: TextTokens
 
 
-class PromptSize(NamedTuple):
+class PromptSize(Struct, gc=False):
     tools: ToolSizes
-    system: TextTokens
-    messages: TextTokens
-    tool_results: TextTokens
+    # The two kinds of `TextTokens`, each for the system prompt, the messages and the tool results.
+    common: list[float]
+    variable: list[float]
     media: float
 
 
@@ -113,7 +114,7 @@ def _comma_before(message: bytes, body: bytes, end: int) -> int:
 
 
 def _sum_of(rows: list[_Row]) -> _Row:
-    return tuple(map(sum, zip(*rows, strict=True)))
+    return tuple(map(sum, zip(*rows)))  # noqa: B905 (slower)
 
 
 class PromptSizes:
@@ -149,8 +150,7 @@ class PromptSizes:
             end = _comma_before(bytes(before_last), rest, end) + known.end - known.start
             self._remember(body, start, end, _sum_of([known.row, *listed[1:-2]]), known)
         *text, media = _sum_of(rows)
-        system, messages, results = map(TextTokens, text[::2], text[1::2])
-        return PromptSize(tools, system, messages, results, media)
+        return PromptSize(tools, text[::2], text[1::2], media)
 
     def _remember(self, body: bytes, start: int, end: int, row: _Row, old: _Stretch) -> None:
         if not old.is_first:
@@ -163,7 +163,7 @@ class PromptSizes:
             known.clear()
         ends = map(_ends_of, map(bytes, messages))
         keys = [*map(hash, zip(itertools.repeat(part), map(len, messages), ends))]
-        for key, message in zip(keys, messages, strict=True):
+        for key, message in zip(keys, messages):  # noqa: B905 (slower)
             if key not in known:
                 known[key] = _row_of(content.decoded(message), part)
         return [*map(known.__getitem__, keys)]
@@ -183,7 +183,8 @@ def _measure_tools(listed: Raw) -> ToolSizes:
     each = [estimate_tokens(_as_json(tool)) for tool in tools]
     common = sum(size.common for size in each) * _TOOL_LAYOUT
     total = TextTokens(common, sum(size.variable for size in each))
-    return ToolSizes(tuple(map(_name_of, tools)), tuple(round(sum(size)) for size in each), total)
+    sizes = tuple(round(size.common + size.variable) for size in each)
+    return ToolSizes(tuple(map(_name_of, tools)), sizes, total)
 
 
 def _name_of(tool: Any) -> str:
@@ -201,21 +202,21 @@ def _as_json(value: Any) -> str:
 def _row_of(message: Any, part: int) -> _Row:
     found = _Contents()
     found.add(message, part)
-    row: list[float] = []
-    for texts, encrypted in zip(found.texts, found.encrypted, strict=True):
-        common, variable = estimate_tokens("\n".join(texts)) if texts else (0, 0)
-        row += common + _TOKENS_PER_MESSAGE * bool(texts), variable + encrypted
-    return (*row, found.media)
+    row = found.row
+    for part, texts in found.texts.items():
+        tokens = estimate_tokens("\n".join(texts))
+        row[part] += tokens.common + _TOKENS_PER_MESSAGE
+        row[part + 1] += tokens.variable
+    return tuple(row)
 
 
 class _Contents:
     """What the model sees of one message, by part. One message can hold several parts."""
 
     def __init__(self) -> None:
-        self.texts: tuple[list[str], ...] = [], [], []
-        # The tokens of earlier reasoning, which the request holds only encrypted.
-        self.encrypted = [0.0, 0.0, 0.0]
-        self.media = 0
+        self.texts: dict[int, list[str]] = defaultdict(list)
+        # The tokens of all that is no text: media, and earlier reasoning, which is encrypted.
+        self.row = [0.0] * (_MEDIA + 1)
 
     def add(self, value: Any, part: int) -> None:
         if type(value) is str:
@@ -243,9 +244,9 @@ class _Contents:
             if key in _MEDIA_KEYS and type(member) is dict:
                 self._add_medium(member, part)
             elif key == "images" and type(member) is list:
-                self.media += _TOKENS_PER_MEDIUM * len(member)
+                self.row[_MEDIA] += _TOKENS_PER_MEDIUM * len(member)
             elif key in _ENCRYPTED_KEYS and type(member) is str:
-                self.encrypted[part] += len(member) / _ENCRYPTED_BYTES_PER_TOKEN
+                self.row[part + 1] += len(member) / _ENCRYPTED_BYTES_PER_TOKEN
             elif key in _JSON_KEYS and type(member) is not str:
                 self.texts[part].append(_as_json(member))
             else:
@@ -256,9 +257,9 @@ class _Contents:
         if type(source) is dict and (text := _text_of_document(source)):
             self.add(text, part)
         elif (image if type(image) is dict else block).get("detail") == "low":
-            self.media += _TOKENS_PER_LOW_DETAIL_IMAGE
+            self.row[_MEDIA] += _TOKENS_PER_LOW_DETAIL_IMAGE
         else:
-            self.media += _TOKENS_PER_MEDIUM
+            self.row[_MEDIA] += _TOKENS_PER_MEDIUM
 
 
 def _text_of_document(source: dict[str, Any]) -> Any:

@@ -1,7 +1,8 @@
 """Estimates how many tokens a text has, with no tokenizer."""
 
 import string
-from typing import NamedTuple
+
+from msgspec import Struct
 
 
 def _table(**classes: str) -> bytes:
@@ -20,11 +21,11 @@ _TOKENS_PER_EXTRA_BYTE = 0.52
 
 # A long text is judged by evenly spaced windows, which cover a sixteenth of it within these limits.
 _WINDOW = 64
-_FEWEST_WINDOWS = 16
+_FEWEST_WINDOWS = 8
 _MOST_WINDOWS = 256
 
 
-class TextTokens(NamedTuple):
+class TextTokens(Struct, gc=False):
     # Latin letters, punctuation and white space, on which tokenizers nearly agree.
     common: float
     # Digits and other scripts, on which they differ up to threefold.
@@ -33,7 +34,7 @@ class TextTokens(NamedTuple):
 
 def estimate_tokens(text: str) -> TextTokens:
     sample = _sample_of(text)
-    encoded = f" {sample} ".encode(errors="replace")
+    encoded = f" {sample} ".encode("utf-8", "replace")
     letters, marks = encoded.translate(_LETTERS), encoded.translate(_MARKS)
     # A token is a word, a hump of camel case, a few capitals, or a few marks. Long ones take more.
     words = letters.count(b"a-") + letters.count(b"aA") + letters.count(b"a" * 10)
