@@ -5,7 +5,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
+from typing import Any
 
 from cerb_otel.model.record import Record
 from cerb_otel.model.tools import TOOL_KINDS, kind_of
@@ -50,31 +50,25 @@ class TurnTally:
                 self.entries.pop(name, None)
 
 
-class Invocations(NamedTuple):
-    """How often one tool was asked for and run in one turn, as events tell it."""
-
-    asked: int = 0
-    ran: int = 0
-    # What `tool_call` events call it. Where they disagree, the last in the alphabet.
-    kind: str = ""
-
-    def plus(self, other: "Invocations") -> "Invocations":
-        return Invocations(
-            self.asked + other.asked, self.ran + other.ran, max(self.kind, other.kind)
-        )
-
-    def counted(self, name: str) -> tuple[str, int]:
-        """The kind that these count under, and how many they are."""
-        return self.kind or kind_of(name), max(self.asked, self.ran)
-
-
+# How often one tool was asked for and run in one turn, and its kind in `tool_call` events.
+Invocations = tuple[int, int, str]
 # A session, a turn (0 outside any) and a lowercased name.
 InvocationKey = tuple[str, int, str]
 # Calls by lowercased name and kind.
 Tally = Counter[tuple[str, str]]
 
-_ASKED = Invocations(asked=1)
-_RAN = {kind: Invocations(ran=1, kind=kind) for kind in ("", *TOOL_KINDS)}
+_ASKED = (1, 0, "")
+_RAN = {kind: (0, 1, kind) for kind in ("", *TOOL_KINDS)}
+
+
+def plus(one: Invocations, other: Invocations) -> Invocations:
+    """Where their kinds disagree, the last in the alphabet holds."""
+    return one[0] + other[0], one[1] + other[1], one[2] if one[2] > other[2] else other[2]
+
+
+def counted(name: str, asked: int, ran: int, kind: str) -> tuple[str, int]:
+    """The kind that a tool's invocations in one turn count under, and how many they are."""
+    return kind or kind_of(name), asked if asked > ran else ran
 
 
 def invocations_in(
@@ -84,7 +78,7 @@ def invocations_in(
     found = {} if earlier is None else earlier
 
     def add(key: InvocationKey, more: Invocations) -> None:
-        found[key] = found[key].plus(more) if key in found else more
+        found[key] = plus(found[key], more) if key in found else more
 
     for record in records:
         kind, attributes = record.kind, record.attributes
@@ -102,7 +96,7 @@ def invocations_in(
 def tally_from(invocations: dict[InvocationKey, Invocations]) -> Tally:
     tally = Tally()
     for (_, _, name), each in invocations.items():
-        kind, calls = each.counted(name)
+        kind, calls = counted(name, *each)
         tally[name, kind] += calls
     return tally
 

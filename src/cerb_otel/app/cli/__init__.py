@@ -1,6 +1,7 @@
 """The `cerb-otel` command: arguments in, tables out."""
 
 import argparse
+import gc
 import importlib
 import io
 import keyword
@@ -30,6 +31,8 @@ class _Parser(argparse.ArgumentParser):
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    # A command makes millions of small objects, and hardly a cycle.
+    gc.set_threshold(50_000)
     parser = _Parser(prog="cerb-otel", description="See where an AI agent's time and tokens go.")
     parser.add_argument("--version", action="version", version=metadata.version("cerb-otel"))
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

@@ -4,8 +4,8 @@ import sqlite3
 from collections.abc import Sequence
 
 from cerb_otel.app.model.summary import Summary
-from cerb_otel.app.store import folding, forms, new_prices, schema, turns, writing
-from cerb_otel.app.store.call_rows import CallRows
+from cerb_otel.app.store import folding, forms, invocations, new_prices, schema, turns, writing
+from cerb_otel.app.store.call_rows import call_rows
 from cerb_otel.app.store.folding import Arrivals
 from cerb_otel.model.record import Record
 
@@ -72,14 +72,13 @@ def _adjust(
 ) -> bool:
     """Subtract the old events and add the new. False if the summary must be worked out again."""
     summary, tally = folding.read(db, run, run_id)
-    less, calls = Summary(run_id), CallRows(run)
-    for writer, records in gone.items():
-        folding.gather(less, calls, writer, records)
+    less, emptied = Summary(run_id), False
     _delete(db, gone)
-    emptied = calls.withdraw(db)
+    for writer, records in gone.items():
+        emptied |= call_rows(records, less.add(records)).withdraw(db, run, writer)
+        invocations.withdraw(db, run, tally, records)
     summary.subtract(less)
     summary.begun_turns -= turns.withdraw(db, run, gone)
-    folding.count_tools(db, run, tally, [r for records in gone.values() for r in records], sign=-1)
     db.execute("DELETE FROM explained WHERE run = ?", (run,))
     folding.save(db, run, summary, tally)
     writing.add_to_run(db, run_id, added)

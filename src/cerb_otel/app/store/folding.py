@@ -2,37 +2,69 @@
 
 import sqlite3
 from collections.abc import Callable
+from typing import NamedTuple
 
 from cerb_otel.app.model.spans import is_from_spans
 from cerb_otel.app.model.summary import Summary
 from cerb_otel.app.store import batch_results, books, forms, schema, turns
-from cerb_otel.app.store.call_rows import CallRows
-from cerb_otel.app.store.inserting import insert
+from cerb_otel.app.store.call_rows import CallRows, call_rows
+from cerb_otel.app.store.invocations import InvocationRow, count_tools, invocation_rows
 from cerb_otel.model.phases import covered
 from cerb_otel.model.record import Record
-from cerb_otel.model.tally import Invocations, Tally, invocations_in
+from cerb_otel.model.tally import Tally
 
 # Events that have just been stored, by their writers' keys.
 Arrivals = dict[int, list[Record]]
 
 _EVENTS_AT_A_TIME = 5000
+_ADD_TO_WRITER = """UPDATE writers SET events = events + ?1, last_seq = max(last_seq, ?2),
+    first_ns = coalesce(min(first_ns, ?3), first_ns, ?3),
+    last_ns = coalesce(max(last_ns, ?4), last_ns, ?4) WHERE key = ?5"""
+_END_WRITER = "UPDATE writers SET ended_ns = ?, duration_ms = ? WHERE key = ?"
+
+
+class Derived(NamedTuple):
+    """What one writer's new events add to the derived tables. It is made with no database."""
+
+    calls: CallRows
+    turns: list[turns.TurnRow]
+    invocations: list[InvocationRow]
+    # The values of `_ADD_TO_WRITER`, and of `_END_WRITER` for each end.
+    extent: tuple[int, int, int | None, int | None]
+    endings: list[tuple[int, float | None]]
+
+
+def derive(summary: Summary, records: list[Record]) -> Derived:
+    """Add one writer's new events to a summary, and work out the rest that follows from them."""
+    # A gap is no entry into the run, so a writer of gaps alone has no times and needs no end.
+    times = [record.time_ns for record in records if record.kind != "gap"]
+    last_seq = max([record.attributes["seq"] for record in records])
+    return Derived(
+        call_rows(records, summary.add(records)),
+        turns.rows_of(records),
+        invocation_rows(records),
+        (len(records), last_seq, min(times, default=None), max(times, default=None)),
+        [(r.time_ns, r.attributes.get("durationMs")) for r in records if r.kind == "run_ended"],
+    )
 
 
 def fold(db: sqlite3.Connection, run: int, run_id: str, arrivals: Arrivals) -> None:
     """Add a run's new events to every derived table."""
     summary, tally = read(db, run, run_id)
-    is_first = not summary.events
-    events = [record for records in arrivals.values() for record in records]
-    summary.begun_turns += turns.add(db, run, arrivals)
-    calls = CallRows(run)
-    for writer, records in arrivals.items():
-        _note_writer(db, writer, records)
-        gather(summary, calls, writer, records)
-    calls.write(db)
-    agents = {record.attributes.get("agent_id") for record in events}
-    terms = calls.terms().union(("agent", agent) for agent in agents if agent)
-    db.executemany("INSERT OR IGNORE INTO terms VALUES (?, ?, ?)", ((run, *t) for t in terms))
-    count_tools(db, run, tally, events, is_first=is_first)
+    derived = {writer: derive(summary, records) for writer, records in arrivals.items()}
+    write(db, run, summary, tally, derived)
+
+
+def write(
+    db: sqlite3.Connection, run: int, summary: Summary, tally: Tally, derived: dict[int, Derived]
+) -> None:
+    """Store what was derived for each writer, and the summary that it was added to."""
+    for writer, each in derived.items():
+        summary.begun_turns += turns.add(db, run, writer, each.turns)
+        db.execute(_ADD_TO_WRITER, (*each.extent, writer))
+        db.executemany(_END_WRITER, [(*ending, writer) for ending in each.endings])
+        each.calls.write(db, run, writer)
+        count_tools(db, run, tally, each.invocations)
     _sum_up_writers(db, run, summary)
     save(db, run, summary, tally)
 
@@ -42,15 +74,6 @@ def read(db: sqlite3.Connection, run: int, run_id: str) -> tuple[Summary, Tally]
     if row is None:
         return Summary(run_id), Tally()
     return forms.read_summary(row[0]), forms.read_tally(row[1])
-
-
-def gather(summary: Summary, calls: CallRows, writer: int, records: list[Record]) -> None:
-    """Add one writer's events to a summary and to the rows of their calls."""
-    for record, spends in summary.add(records):
-        calls.add(writer, record, spends)
-    for record in records:
-        if record.kind in ("agent_started", "gap"):
-            calls.note_caller(record)
 
 
 def clear(db: sqlite3.Connection, run: int) -> None:
@@ -92,57 +115,6 @@ def refold(
                 batch_results.claim(db, run, record)
         fold(db, run, run_id, arrivals)
         progress(len(rows))
-
-
-def count_tools(
-    db: sqlite3.Connection,
-    run: int,
-    tally: Tally,
-    events: list[Record],
-    *,
-    is_first: bool = False,
-    sign: int = 1,
-) -> None:
-    """Add these events' tools to the run's tally or, with a `sign` of -1, take them back."""
-    rows = []
-    for key, (asked, ran, kind) in invocations_in(events).items():
-        name, invocations = key[2], Invocations(sign * asked, sign * ran, kind)
-        stored = None if is_first else db.execute(_INVOCATIONS, (run, *key)).fetchone()
-        if stored:
-            before = Invocations(*stored)
-            kind, calls = before.counted(name)
-            tally[name, kind] -= calls
-            invocations = before.plus(invocations)
-        kind, calls = invocations.counted(name)
-        tally[name, kind] += calls
-        rows.append((run, *key, *invocations))
-    insert(db, "REPLACE INTO invocations", rows)
-
-
-_INVOCATIONS = (
-    "SELECT asked, ran, kind FROM invocations"
-    " WHERE run = ? AND session = ? AND turn = ? AND name = ?"
-)
-
-
-def _note_writer(db: sqlite3.Connection, writer: int, records: list[Record]) -> None:
-    # A gap is no entry into the run, so a writer of gaps alone has no times and needs no end.
-    times = [record.time_ns for record in records if record.kind != "gap"]
-    last_seq = max([record.attributes["seq"] for record in records])
-    db.execute(
-        "UPDATE writers SET events = events + ?1, last_seq = max(last_seq, ?2),"
-        " first_ns = coalesce(min(first_ns, ?3), first_ns, ?3),"
-        " last_ns = coalesce(max(last_ns, ?4), last_ns, ?4) WHERE key = ?5",
-        (len(records), last_seq, min(times, default=None), max(times, default=None), writer),
-    )
-    db.executemany(
-        "UPDATE writers SET ended_ns = ?, duration_ms = ? WHERE key = ?",
-        [
-            (record.time_ns, record.attributes.get("durationMs"), writer)
-            for record in records
-            if record.kind == "run_ended"
-        ],
-    )
 
 
 def _sum_up_writers(db: sqlite3.Connection, run: int, summary: Summary) -> None:

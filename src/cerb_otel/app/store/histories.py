@@ -111,6 +111,9 @@ class Histories:
         """
         by_hash = {_hashed(harness, id): id for id in ids}
         hashes = forms.as_json(sorted(by_hash))
+        query = "INSERT OR IGNORE INTO history_claims SELECT value, ? FROM json_each(?)"
+        if self._db.execute(query, (key, hashes)).rowcount == len(by_hash):
+            return set(), set()
         rivals = self._db.execute(
             "SELECT step, theirs.id, (theirs.born_ms, theirs.id) < (mine.born_ms, mine.id)"
             " FROM history_claims JOIN history_sessions theirs ON theirs.key = session,"
@@ -118,9 +121,6 @@ class Histories:
             " AND session != mine.key AND mine.key = ?",
             (hashes, key),
         ).fetchall()
-        self._db.execute(
-            "INSERT OR IGNORE INTO history_claims SELECT value, ? FROM json_each(?)", (key, hashes)
-        )
         self._db.executemany(
             "UPDATE history_claims SET session = ? WHERE step = ?",
             [(key, step) for step, _, is_theirs in rivals if not is_theirs],
@@ -206,6 +206,12 @@ class Histories:
         for record in forms.records(rows):
             (own if record.attributes["writer_id"] == writer else others).append(record)
         return own, others
+
+    def knows_run(self, run_id: str) -> bool:
+        return writing.knows_run(self._db, run_id)
+
+    def add_run(self, run: writing.NewRun) -> None:
+        writing.add_run(self._db, run)
 
     def replace_run(self, run_id: str, records: list[Record]) -> None:
         if (key := self._key_of(run_id)) is not None:

@@ -9,9 +9,14 @@ _ROWS = (16, 4, 1)
 
 
 def insert(
-    db: sqlite3.Connection, head: str, rows: Sequence[Sequence[object]], tail: str = ""
+    db: sqlite3.Connection,
+    head: str,
+    rows: Sequence[Sequence[object]],
+    tail: str = "",
+    *,
+    shared: Sequence[object] = (),
 ) -> None:
-    """`head` is all that comes before VALUES, and `tail` all that comes after them.
+    """`head` comes before VALUES, and `tail` after them. Each row starts with the `shared` values.
 
     Have it say OR FAIL, or SQLite copies each page that a statement changes, to undo it alone.
     """
@@ -22,11 +27,14 @@ def insert(
         first is not None or [row[column] for row in rows].count(None) < len(rows)
         for column, first in enumerate(rows[0])
     ]
-    marks = f"({', '.join('?' if each else 'NULL' for each in is_filled)})"
+    numbered = [f"?{number}" for number in range(1, len(shared) + 1)]
+    marks = f"({', '.join(numbered + ['?' if each else 'NULL' for each in is_filled])})"
+    firsts = [*map(itertools.repeat, shared)]
     values = itertools.compress(itertools.chain.from_iterable(rows), itertools.cycle(is_filled))
     left = len(rows)
     for size in _ROWS:
         statements, left = divmod(left, size)
         if statements:
-            groups = itertools.islice(zip(*[values] * (sum(is_filled) * size)), statements)  # noqa: B905
-            db.executemany(f"{head} VALUES {', '.join([marks] * size)} {tail}", groups)
+            groups = zip(*firsts, *[values] * (sum(is_filled) * size))  # noqa: B905
+            query = f"{head} VALUES {', '.join([marks] * size)} {tail}"
+            db.executemany(query, itertools.islice(groups, statements))

@@ -40,11 +40,13 @@ def migrate(db: sqlite3.Connection, version: int, progress: Progress) -> None:
     # A tool keeps the kind that it was counted under, though the table of kinds has grown.
     db.execute("CREATE TEMP TABLE tallies (run INTEGER PRIMARY KEY, tally TEXT)")
     db.execute(f"INSERT INTO tallies {_TALLIES[version]}")
+    for column in ("user TEXT", "origin INTEGER", "reply TEXT"):
+        db.execute(f"ALTER TABLE events ADD COLUMN {column}")
     _replace_tables(db)
-    db.execute("ALTER TABLE events ADD COLUMN user TEXT")
-    db.execute("ALTER TABLE events ADD COLUMN origin INTEGER")
     for (run,) in db.execute("SELECT key FROM runs").fetchall():
         _split_attributes(db, run, advance)
+    reply = """json_extract(attributes, '$."reply.id"')"""
+    db.execute(f"UPDATE events SET reply = {reply} WHERE kind = 'prompt' AND {reply} NOT NULL")
     _note_unnamed_logs(db)
     folding.rebuild(db, advance)
     kept = "SELECT tally FROM tallies WHERE tallies.run = summaries.run"

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable, Iterable
 
 from cerb_otel.app.model.spans import WRITER_PREFIX
-from cerb_otel.app.store.schema import OWN_PROMPT, REPLY_ID
 from cerb_otel.model.record import Record
 
 
@@ -40,7 +39,7 @@ def runs_with(text: str, bind: Callable[[object], str]) -> str:
     # Some viewers leave out a trace id's leading zeros.
     trace = text.lower().zfill(32) if re.fullmatch(r"[0-9a-fA-F]{16,32}", text) else ""
     return f"""SELECT run FROM run_traces WHERE id = {bind(trace)}
-        UNION SELECT run FROM events WHERE {OWN_PROMPT} AND {REPLY_ID} = {reply}
+        UNION SELECT run FROM events WHERE reply = {reply}
         UNION SELECT key FROM runs WHERE id IN (
             SELECT run_id FROM traces WHERE id = {bind(bytes.fromhex(trace))}
             UNION SELECT run_id FROM spans JOIN traces ON traces.key = trace WHERE reply = {reply}

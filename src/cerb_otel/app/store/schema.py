@@ -5,7 +5,6 @@ derived: `folding.rebuild` fills it from the events. Tokens and picodollars are 
 REAL columns, since a sum of integers can overflow.
 """
 
-from cerb_otel.app.model.spans import WRITER_PREFIX
 from cerb_otel.model.totals import CALL_REASONS
 
 FORMAT_VERSION = 3
@@ -25,21 +24,16 @@ SUMMED = (
 # The term that lists the names of one call's attributes, to find the calls that lack one.
 NAMES_TERM = "attributes"
 
-# A query must spell these as they are here, to use the index `our_replies`.
-REPLY_ID = """json_extract(attributes, '$."reply.id"')"""
-OWN_PROMPT = (
-    f"kind = 'prompt' AND json_extract(attributes, '$.writer_id') NOT LIKE '{WRITER_PREFIX}%'"
-)
-
 _CALL_COLUMNS = f"""
-    run INTEGER NOT NULL, agent TEXT NOT NULL, model TEXT NOT NULL, worker TEXT NOT NULL,
+    agent TEXT NOT NULL, model TEXT NOT NULL, worker TEXT NOT NULL,
     host TEXT NOT NULL, branch TEXT NOT NULL, attributes TEXT NOT NULL,
     calls INTEGER NOT NULL, embeddings INTEGER NOT NULL, billed_requests INTEGER NOT NULL,
     input REAL, cache_read REAL, cache_write REAL, output REAL, reasoning REAL,
     comparable REAL, billed REAL,
     {", ".join(f"{reason} INTEGER NOT NULL" for reason in REASONS)}, unpriced INTEGER NOT NULL"""
 
-# `attributes` are ours and `user` the user's, each a JSON object.
+# `attributes` are ours and `user` the user's, each a JSON object. `reply` is a copy of the reply's
+# id, on a call that was not made from a span.
 EVENTS = (
     """CREATE TABLE events (
         arrival INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -48,7 +42,7 @@ EVENTS = (
         seq INTEGER NOT NULL,
         time_ns INTEGER NOT NULL,
         kind TEXT NOT NULL,
-        attributes TEXT NOT NULL, user TEXT, origin INTEGER,
+        attributes TEXT NOT NULL, user TEXT, origin INTEGER, reply TEXT,
         UNIQUE (writer, seq)
     )""",
     "CREATE INDEX events_by_run ON events (run)",
@@ -116,8 +110,8 @@ TABLES = (
     "CREATE TABLE summaries (run INTEGER PRIMARY KEY, summary TEXT NOT NULL, tally TEXT NOT NULL)",
     # When each turn began, and where its events lie. Number 0 holds those outside any turn.
     """CREATE TABLE turns (
-        run INTEGER NOT NULL, session TEXT NOT NULL, number INTEGER NOT NULL,
-        agent TEXT NOT NULL, writer INTEGER NOT NULL,
+        run INTEGER NOT NULL, writer INTEGER NOT NULL,
+        session TEXT NOT NULL, number INTEGER NOT NULL, agent TEXT NOT NULL,
         first_ns INTEGER NOT NULL, first_seq INTEGER NOT NULL, last_seq INTEGER NOT NULL,
         PRIMARY KEY (run, session, number, agent, writer)
     ) WITHOUT ROWID""",
@@ -152,8 +146,8 @@ TABLES = (
     "CREATE INDEX batch_results_by_run ON batch_results (run)",
     # One row per call, billed request, or model of a log that has totals alone.
     f"""CREATE TABLE calls (
-        time_ns INTEGER NOT NULL, writer INTEGER NOT NULL, seq INTEGER NOT NULL,
-        part INTEGER NOT NULL,{_CALL_COLUMNS},
+        writer INTEGER NOT NULL, run INTEGER NOT NULL,
+        time_ns INTEGER NOT NULL, seq INTEGER NOT NULL, part INTEGER NOT NULL,{_CALL_COLUMNS},
         input_cost REAL, cache_read_cost REAL, cache_write_cost REAL, output_cost REAL,
         reasoning_cost REAL, fees REAL, actual REAL,
         status INTEGER, duration_ms NUMERIC, provider_ms NUMERIC, first_token_ms NUMERIC,
@@ -163,7 +157,7 @@ TABLES = (
     ) WITHOUT ROWID""",
     # The same by quarter-hour. It keeps runs apart, since a count of distinct runs does not sum.
     f"""CREATE TABLE totals (
-        quarter INTEGER NOT NULL,{_CALL_COLUMNS},
+        run INTEGER NOT NULL, quarter INTEGER NOT NULL,{_CALL_COLUMNS},
         PRIMARY KEY (quarter, {", ".join(CALL_KEYS)})
     ) WITHOUT ROWID""",
     # What `reprice` has given an event, in the form of `new_prices.py`. All that is derived has it.
@@ -186,8 +180,7 @@ TABLES = (
         findings TEXT NOT NULL
     )""",
     # These find our own event for a call that also comes as a span: by its reply, or by its time.
-    f"""CREATE INDEX our_replies ON events ({REPLY_ID})
-        WHERE {OWN_PROMPT} AND {REPLY_ID} NOT NULL""",
+    "CREATE INDEX our_replies ON events (reply) WHERE reply NOT NULL",
     "CREATE INDEX calls_with_status ON calls (time_ns) WHERE status NOT NULL",
     # What `traces/` remembers of spans. Each `state` is a struct of `traces/forest.py`, and the
     # other columns find it. A trace with no state was deleted. One with no event has `idle_ns`.

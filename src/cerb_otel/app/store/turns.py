@@ -7,26 +7,35 @@ from cerb_otel.app.store import forms
 from cerb_otel.app.store.inserting import insert
 from cerb_otel.model.record import Record
 
+# A turn's session, number and agent; its first time; and the `seq` of its first and last events.
+TurnRow = tuple[str, int, str, int, int, int]
+_ADD = "INSERT OR FAIL INTO turns"
 
-def add(db: sqlite3.Connection, run: int, arrivals: Mapping[int, list[Record]]) -> int:
-    """Index new events, given by writer. Return how many more turns the run's sessions have."""
-    spans: dict[tuple[str, int, str, int], tuple[int, int, int]] = {}
-    for writer, records in arrivals.items():
-        for record in records:
-            get, time_ns = record.attributes.get, record.time_ns
-            session, agent, seq = get("session_id", ""), get("agent_id", ""), get("seq", 0)
-            if session or agent:
-                key = session, get("turn", 0), agent, writer
-                if (span := spans.get(key)) is None:
-                    spans[key] = time_ns, seq, seq
-                elif span[0] <= time_ns and span[2] <= seq:
-                    spans[key] = span[0], span[1], seq
-                else:
-                    spans[key] = min(span[0], time_ns), min(span[1], seq), max(span[2], seq)
-    newest = {session: number for session, number, _, _ in sorted(spans) if session}
+
+def rows_of(records: list[Record]) -> list[TurnRow]:
+    """The turns of one writer's events."""
+    spans: dict[tuple[str, int, str], list[int]] = {}
+    for record in records:
+        get, time_ns = record.attributes.get, record.time_ns
+        key, seq = (get("session_id", ""), get("turn", 0), get("agent_id", "")), get("seq", 0)
+        if (span := spans.get(key)) is None:
+            spans[key] = [time_ns, seq, seq]
+        elif span[0] <= time_ns and span[2] <= seq:
+            span[2] = seq
+        else:
+            span[:] = min(span[0], time_ns), min(span[1], seq), max(span[2], seq)
+    return [
+        (session, number, agent, first_ns, first, last)
+        for (session, number, agent), (first_ns, first, last) in spans.items()
+        if session or agent
+    ]
+
+
+def add(db: sqlite3.Connection, run: int, writer: int, rows: list[TurnRow]) -> int:
+    """Return how many more turns the run's sessions have."""
+    newest = {row[0]: row[1] for row in sorted(rows) if row[0]}
     begun = sum(max(number - _length(db, run, session), 0) for session, number in newest.items())
-    rows = [(run, *key, *span) for key, span in spans.items()]
-    insert(db, "INSERT OR FAIL INTO turns", rows, _WIDEN)
+    insert(db, _ADD, rows, _WIDEN, shared=(run, writer))
     return begun
 
 
@@ -47,7 +56,7 @@ def withdraw(db: sqlite3.Connection, run: int, gone: Mapping[int, list[Record]])
             left = db.execute(_EVENTS_LEFT, (run, *key)).fetchone()
             db.execute(f"DELETE FROM turns WHERE {_ONE_TURN}", (run, *key))
             if left[0] is not None:
-                insert(db, "INSERT INTO turns", [(run, *key, *left)])
+                insert(db, _ADD, [(*key[:3], *left)], shared=(run, key[3]))
     return before - sum(_length(db, run, session) for session in sessions)
 
 

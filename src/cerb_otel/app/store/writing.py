@@ -1,14 +1,56 @@
 """Adds events to a run, and deletes runs. Call it inside `Store.writing()`."""
 
 import sqlite3
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple
 
+from cerb_otel.app.model.spans import is_from_spans
+from cerb_otel.app.model.summary import Summary
 from cerb_otel.app.store import batch_results, books, folding, forms, new_prices, references
 from cerb_otel.app.store.inserting import insert
 from cerb_otel.model.record import Origin, Record, split_user_attributes
+from cerb_otel.model.tally import Tally
 
 _ADD_EVENTS = (
-    "INSERT OR FAIL INTO events (run, writer, seq, time_ns, kind, attributes, user, origin)"
+    "INSERT OR FAIL INTO events (run, writer, seq, time_ns, kind, attributes, user, origin, reply)"
 )
+_KNOWS_RUN = " UNION ALL ".join(
+    f"SELECT 1 FROM {table} WHERE {'id' if table == 'runs' else 'run_id'} = ?1"
+    for table in ("runs", "deleted", "pruned", "prices_set_aside")
+)
+
+
+class NewRun(NamedTuple):
+    """A run as its rows. It is made with no database, so another process can make it."""
+
+    summary: Summary
+    writer_id: str
+    events: list[tuple[Any, ...]]
+    derived: folding.Derived
+
+    @classmethod
+    def of(cls, records: list[Record]) -> "NewRun":
+        """From all the records of one importer's writer, which have no origin, trace or user."""
+        summary, writer_id = (
+            Summary(records[0].attributes["run_id"]),
+            records[0].attributes["writer_id"],
+        )
+        events = _event_rows(writer_id, records, {None: None})
+        return cls(summary, writer_id, events, folding.derive(summary, records))
+
+
+def knows_run(db: sqlite3.Connection, run_id: str) -> bool:
+    """Whether it is stored, or anything is remembered of one that was."""
+    return db.execute(_KNOWS_RUN, (run_id,)).fetchone() is not None
+
+
+def add_run(db: sqlite3.Connection, new: NewRun) -> None:
+    """Store a run that the store does not know."""
+    run = db.execute("INSERT INTO runs (id) VALUES (?)", (new.summary.id,)).lastrowid or 0
+    query = "INSERT INTO writers (run, id) VALUES (?, ?)"
+    writer = db.execute(query, (run, new.writer_id)).lastrowid or 0
+    insert(db, _ADD_EVENTS, new.events, shared=(run, writer))
+    folding.write(db, run, new.summary, Tally(), {writer: new.derived})
 
 
 def add_to_run(db: sqlite3.Connection, run_id: str, records: list[Record]) -> int:
@@ -186,23 +228,28 @@ def _add_to_writer(
             by_seq[seq] = batch_results.claim(db, run, record)
     repriced = new_prices.take_back(db, run_id, by_seq)
     origins = {each: _origin_key(db, run, each) for each in {r.origin for r in by_seq.values()}}
-    rows = [
-        (
-            run,
-            writer,
-            seq,
-            time_ns,
-            kind,
-            forms.as_json(ours),
-            forms.as_json(user) if user else None,
-            origins[origin],
-        )
-        for seq, (kind, time_ns, ours, user, _, origin, _) in by_seq.items()
-    ]
-    insert(db, _ADD_EVENTS, rows)
+    insert(db, _ADD_EVENTS, _event_rows(writer_id, by_seq.values(), origins), shared=(run, writer))
     for seq, prices in repriced.items():
         row = writer, seq, new_prices.as_json(prices)
         db.execute("INSERT INTO new_prices VALUES (?, ?, ?)", row)
         record = by_seq[seq]
         by_seq[seq] = record._replace(attributes=new_prices.put_on(record.attributes, prices))
     return writer, list(by_seq.values())
+
+
+def _event_rows(
+    writer_id: str, records: Iterable[Record], origins: Mapping[Origin | None, int | None]
+) -> list[tuple[Any, ...]]:
+    own_calls = None if is_from_spans(writer_id) else "prompt"
+    return [
+        (
+            ours["seq"],
+            time_ns,
+            kind,
+            forms.as_json(ours),
+            forms.as_json(user) if user else None,
+            origins[origin],
+            ours.get("reply.id") if kind == own_calls else None,
+        )
+        for kind, time_ns, ours, user, _, origin, _ in records
+    ]

@@ -33,13 +33,18 @@ def small_windows(monkeypatch):
 @pytest.fixture
 def rebuilt(monkeypatch):
     """The ids of the runs that have been stored whole."""
-    ids, replace_run = [], Histories.replace_run
+    ids, add_run, replace_run = [], Histories.add_run, Histories.replace_run
 
-    def noting(self, run_id, records):
+    def adding(self, run):
+        ids.append(run.summary.id)
+        add_run(self, run)
+
+    def replacing(self, run_id, records):
         ids.append(run_id)
         replace_run(self, run_id, records)
 
-    monkeypatch.setattr(Histories, "replace_run", noting)
+    monkeypatch.setattr(Histories, "add_run", adding)
+    monkeypatch.setattr(Histories, "replace_run", replacing)
     return ids
 
 

@@ -14,7 +14,8 @@ import sample_histories
 from sample_histories import CALL_MS, DATABASES, FILES, STEP_MS, Session, save
 from sample_logs import MODEL, PATH, PRIVATE, as_bytes, sample_lines
 
-from cerb_otel.app.ingest.histories import files, parallel
+from cerb_otel.app.ingest.histories import files
+from cerb_otel.app.ingest.storing import parallel
 from cerb_otel.app.store import Store
 from support.command import COMMAND, cerb_otel
 from support.histories import Machine

@@ -82,6 +82,10 @@ def _owner_of(git: Path) -> str:
     return str(git.parent if git.name.startswith(".") else git).removesuffix(".git")
 
 
+def folder_name(path: str) -> str:
+    return _plain(path).rpartition("/")[2]
+
+
 def project_names(folders: Collection[Folder]) -> dict[str, str]:
     """Each folder's project: its repository's name, with enough of its path to be unique."""
     roots = _roots(folders)

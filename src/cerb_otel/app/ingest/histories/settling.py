@@ -85,6 +85,11 @@ class Settled(msgspec.Struct):
         return [] if after.events else None
 
 
+def is_worthwhile(steps: int, *, is_new: bool) -> bool:
+    """Most sessions never change again, so a new one stays whole unless a rebuild is slow."""
+    return steps > LEAST_STEPS * (4 if is_new else 1)
+
+
 def settle(session: SavedSession, readings: dict[str, Reading], settled: Settled) -> bytes | None:
     """Take the older steps out of `readings`, and return them. None if there are too few.
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cerb_otel.app.ingest.histories.base import History, HistoryError, reason
-from cerb_otel.app.ingest.histories.drafts import Changed
 from cerb_otel.app.ingest.histories.threads import READERS_VERSION
 from cerb_otel.app.ingest.history_finding import FoundHistory
+from cerb_otel.app.ingest.storing.drafts import Changed
 from cerb_otel.app.store.histories import Known, stored_path
 
 

@@ -6,13 +6,13 @@ from collections.abc import Generator
 from pathlib import Path
 from typing import NamedTuple
 
-from cerb_otel.app.ingest.histories import parallel
-from cerb_otel.app.ingest.histories.drafts import Changed, Draft, draft_of
 from cerb_otel.app.ingest.history_finding import FoundHistory
 from cerb_otel.app.ingest.labels import Labels
 from cerb_otel.app.ingest.logs.stream import Progress
 from cerb_otel.app.ingest.pricing import Pricing
+from cerb_otel.app.ingest.storing import parallel
 from cerb_otel.app.ingest.storing.changes import Changes
+from cerb_otel.app.ingest.storing.drafts import Changed, Draft, draft_of
 from cerb_otel.app.ingest.storing.naming import place_sessions, rename_projects
 from cerb_otel.app.ingest.storing.session_runs import SessionRuns
 from cerb_otel.app.model.periods import END_OF_TIME

@@ -1,13 +1,13 @@
 """Keeps each session's run in step with what has been read of its history."""
 
 from cerb_otel.app.ingest.histories import settling
-from cerb_otel.app.ingest.histories.drafts import Changed, Draft, ReadResult, draft_of
 from cerb_otel.app.ingest.histories.events import WRITER
 from cerb_otel.app.ingest.histories.session import unpacked
 from cerb_otel.app.ingest.histories.threads import Reading
 from cerb_otel.app.ingest.labels import Labels, labels_in
 from cerb_otel.app.ingest.logs import transcript
 from cerb_otel.app.ingest.pricing import Pricing
+from cerb_otel.app.ingest.storing.drafts import Changed, Draft, ReadResult, draft_of
 from cerb_otel.app.ingest.storing.naming import project_of
 from cerb_otel.app.ingest.storing.windows import Window
 from cerb_otel.app.store.histories import Histories, Known, StoredSession
@@ -110,17 +110,22 @@ class SessionRuns:
                 # The user pruned or deleted the session's run when that came from a log.
                 histories.note_pruned(id, pruned_ns := histories.pruned_until(log))
                 is_wanted = pruned_ns is not None
-        labels, run = given.over(labels) if given else labels, draft.plain_run
-        pruned_ns = histories.pruned_until(id)
+        labels = given.over(labels) if given else labels
         window = Window(histories, pricing, id, key, harness, settling.Settled(labels=labels))
-        if run is None or copies or any(labels) or pruned_ns:
-            run = window.run_of(window.session_of(unpacked(draft.readings), copies))
-        if is_wanted and (run.events or own or not pruned_ns):
+        plain = None if copies or any(labels) or histories.knows_run(id) else draft.plain_run
+        run = plain.built if plain else window.whole_run(draft.readings, copies)
+        if is_wanted and (run.events or own or not histories.pruned_until(id)):
             pricing.left_out |= run.left_out
-            run.name_project(project_of(histories, id, draft.folder))
             histories.note_prices(key, None if run.is_priced else pricing.edition)
-            histories.replace_run(id, records_of(run.events) + added)
-            if run.events and len(draft.step_ids) > settling.LEAST_STEPS:
+            project = project_of(histories, id, draft.folder)
+            if plain:
+                histories.add_run(plain.rows)
+                if project != plain.rows.summary.project:
+                    histories.set_project(id, project)
+            else:
+                run.name_project(project)
+                histories.replace_run(id, records_of(run.events) + added)
+            if run.events and settling.is_worthwhile(len(draft.step_ids), is_new=bool(plain)):
                 window.keep(unpacked(draft.readings), copies, run)
         else:
             histories.keep(id, harness, draft.born_ms, None)

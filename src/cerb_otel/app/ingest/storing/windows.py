@@ -1,11 +1,11 @@
 """Follows a long session through its window, which `histories/settling.py` explains."""
 
-from cerb_otel.app.ingest.histories.drafts import Changed, ReadResult, read_on
 from cerb_otel.app.ingest.histories.events import WRITER, BuiltRun, run_of
 from cerb_otel.app.ingest.histories.session import SavedSession, packed, unpacked
 from cerb_otel.app.ingest.histories.settling import Settled, settle
 from cerb_otel.app.ingest.histories.threads import Reading
 from cerb_otel.app.ingest.pricing import Pricing
+from cerb_otel.app.ingest.storing.drafts import Changed, ReadResult, read_on
 from cerb_otel.app.ingest.storing.naming import project_of
 from cerb_otel.app.store.histories import Histories
 from cerb_otel.model.record import records_of
@@ -37,6 +37,10 @@ class Window:
 
     def run_of(self, session: SavedSession) -> BuiltRun:
         return run_of(session, self._harness, self._settled.labels, self._pricing)
+
+    def whole_run(self, readings: bytes, copies: set[str]) -> BuiltRun:
+        """The run of readings from which no step has been set aside."""
+        return self.run_of(self.session_of(unpacked(readings), copies))
 
     def extend(self, stored: bytes, changed: list[Changed]) -> list[ReadResult] | None:
         """Read on, and store what is new. None, with no run changed, if it needs settled steps."""

@@ -7,7 +7,6 @@ others the figures that it lacks.
 from collections.abc import Iterator
 
 from cerb_otel.app.model.spans import WRITER_PREFIX, Figures, Span
-from cerb_otel.app.store.schema import OWN_PROMPT, REPLY_ID
 from cerb_otel.app.store.traces.forest import Forest, Node, shape_of, shape_of_span
 from cerb_otel.model.record import Record
 from cerb_otel.model.usage import reported_sum
@@ -33,7 +32,7 @@ _OVERLAPPING = f"""SELECT DISTINCT key FROM ({_NEAR})
     WHERE key != :key AND start_ns <= :end AND end_ns >= :start
         AND (matched = 'reply' OR scope != :scope)"""
 _LIKE_OUR_EVENT = f"SELECT DISTINCT key FROM ({_NEAR}) WHERE matched = 'reply' OR end_ns >= :end"
-_OUR_REPLIES = f"SELECT time_ns FROM events WHERE {OWN_PROMPT} AND {REPLY_ID} = ? LIMIT 16"
+_OUR_REPLIES = "SELECT time_ns FROM events WHERE reply = ? LIMIT 16"
 # Of the latest calls before a span's end. The limit keeps a burst of failed spans linear.
 _OUR_CALLS = f"""SELECT 1 FROM calls JOIN writers ON writers.key = calls.writer
     WHERE calls.time_ns <= :until AND calls.time_ns > max(:since - 1, ifnull((
@@ -48,7 +47,7 @@ _OUR_CALLS = f"""SELECT 1 FROM calls JOIN writers ON writers.key = calls.writer
             OR writers.run = (SELECT key FROM runs WHERE id = :run)
             OR EXISTS (SELECT 1 FROM run_traces WHERE run = writers.run AND id = :trace))
         AND (:reply IS NULL OR (
-            SELECT {REPLY_ID} FROM events WHERE writer = calls.writer AND seq = calls.seq) IS NULL)
+            SELECT reply FROM events WHERE writer = calls.writer AND seq = calls.seq) IS NULL)
     LIMIT 1"""
 
 

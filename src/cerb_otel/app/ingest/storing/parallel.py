@@ -1,6 +1,7 @@
 """Reads a large first sync in other processes, while this one stores what they give."""
 
 import collections
+import gc
 import multiprocessing
 import os
 import signal
@@ -8,14 +9,14 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 
-from cerb_otel.app.ingest.histories.drafts import Changed, Draft, draft_of
 from cerb_otel.app.ingest.pricing import Pricing
+from cerb_otel.app.ingest.storing.drafts import Changed, Draft, draft_of
 from cerb_otel.prices import Prices
 
 # Below this, starting other processes takes longer than they save.
 _LEAST_BYTES = 48 * 10**6
-# Storing takes about as long as reading, and only one process can store.
-_MOST_READERS = 2
+# Only one process can store, and it keeps up with about this many.
+_MOST_READERS = 3
 # More than one transaction stores, so that the readers go on while it lasts.
 _SESSIONS_AHEAD = 160
 
@@ -24,13 +25,12 @@ _readers_pricing: Pricing
 
 def is_worthwhile(sessions: dict[str, list[Changed]]) -> bool:
     size = sum(each.source.size for changed in sessions.values() for each in changed)
-    return len(sessions) > 1 and size > _LEAST_BYTES and _spare_cores() > 0
+    return len(sessions) > 1 and size > _LEAST_BYTES and _cores() > 1
 
 
-def _spare_cores() -> int:
-    """Beside the one that stores."""
+def _cores() -> int:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return (cores or 1) - 1
+    return cores or 1
 
 
 def drafts(
@@ -39,8 +39,10 @@ def drafts(
     """Read sessions in other processes. They must be new, and their sources must be files."""
     # A fork would inherit the store's connection, and a console's threads.
     context = multiprocessing.get_context("spawn")
-    readers = max(min(_spare_cores(), _MOST_READERS), 1)
-    pool = ProcessPoolExecutor(readers, context, _start_reader, (pricing.prices,))
+    readers = min(_cores(), _MOST_READERS)
+    pool = ProcessPoolExecutor(
+        readers, context, _start_reader, (pricing.prices, gc.get_threshold())
+    )
     ahead = collections.deque[tuple[str, Future[Draft]]]()
     try:
         for id, changed in sessions.items():
@@ -53,8 +55,9 @@ def drafts(
         pool.shutdown(cancel_futures=True)
 
 
-def _start_reader(prices: Prices) -> None:
+def _start_reader(prices: Prices, thresholds: tuple[int, int, int]) -> None:
     global _readers_pricing
+    gc.set_threshold(*thresholds)
     _readers_pricing = Pricing(prices)
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
