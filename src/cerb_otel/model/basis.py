@@ -4,10 +4,8 @@ An event's own attributes give most of it: models, host, service tier and tokens
 adds only `cerb.price.at`, and `cerb.price.basis` holds, as JSON, only what those do not give.
 """
 
-import operator
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import compress
 from typing import Annotated, Any
 
 import msgspec
@@ -117,6 +115,5 @@ def _shown_by(event: ModelWork) -> Basis:
 
 
 def _differences(basis: Basis, shown: Basis) -> dict[str, object]:
-    values = structs.astuple(basis)
-    differs = map(operator.ne, values, structs.astuple(shown))
-    return dict(compress(zip(Basis.__struct_fields__, values, strict=True), differs))
+    fields = zip(Basis.__struct_fields__, structs.astuple(basis), structs.astuple(shown))  # noqa: B905
+    return {name: value for name, value, other in fields if value != other}

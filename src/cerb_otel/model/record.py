@@ -1,7 +1,8 @@
 """An event as it is stored and read back: which attributes are ours, and the checks on them."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from functools import cache
+from typing import Any, NamedTuple, get_args, get_origin
 
 import msgspec
 from msgspec import inspect
@@ -160,14 +161,24 @@ def event_of(record: Record) -> Event:
     The `attributes` of a `ContextEstimate` are its sizes by source, and never the user's.
     """
     kind = EVENT_TYPES.get(record.kind, Event)
-    fields, event = fields_of(kind), kind(record.time_ns, None, record.user)
-    for name, value in record.attributes.items():
-        if name in fields:
-            setattr(event, fields[name].name, tuple(value) if type(value) is list else value)
+    defaults, lists = _layout_of(kind)
+    values = defaults | record.attributes
+    for name in lists:
+        if type(values[name]) is list:
+            values[name] = tuple(values[name])
+    event = kind(record.time_ns, None, record.user, *[*values.values()][: len(defaults)])
     if kind is ContextEstimate:
         sizes = record.attributes.items()
         event.attributes = {name: size for name, size in sizes if name.startswith(CONTEXT_PREFIX)}
     return event
+
+
+@cache
+def _layout_of(kind: type[Event]) -> tuple[dict[str, Any], list[str]]:
+    """Each attribute's default, in the order of the fields, and the attributes that are lists."""
+    fields = fields_of(kind)
+    lists = [n for n in fields if any(get_origin(t) is tuple for t in get_args(fields[n].type))]
+    return {name: field.default for name, field in fields.items()}, lists
 
 
 def records_of(events: Iterable[Event]) -> list[Record]:

@@ -1,7 +1,9 @@
 """What one event spent: its tokens, its costs, and which of them it lacks."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from cerb_otel.model.attributes import BY_MODEL_PREFIX, TOKEN_NAMES
 from cerb_otel.model.events import ModelWork
@@ -27,11 +29,12 @@ SPEND_KINDS = {
 
 _BILLED_REQUESTS = ("billed_request", "embedding")
 _FROM_PROVIDERS = ("prompt", *_BILLED_REQUESTS)
+_COST_NAMES = tuple(COSTS.values())
 _NO_COSTS = (None,) * len(COSTS)
 _SHARE_CHECK = Check(types_in(ModelWork))
 
 
-class CallSpend(NamedTuple):
+class CallSpend(Struct, gc=False):
     """What one call, billed request or log's total adds to `Totals`."""
 
     # One of `SPEND_KINDS`, or "result": that of a background call that was counted earlier.
@@ -105,8 +108,9 @@ def _spend(kind: str, attributes: dict[str, Any]) -> CallSpend:
         lost = ("no_usage", "no_actual_cost") if part_way else ()
         return CallSpend(spend_kind, attributes, False, NO_USAGE, _NO_COSTS, lost, False)
     tokens = prompt, _, _, output, reasoning = tuple(map(get, TOKEN_NAMES))
-    *_, comparable, actual, billed = costs = list(map(get, COSTS.values()))
-    charged = actual if states_its_charge(kind, get("writer_id")) else None
+    costs = [*map(get, _COST_NAMES)]
+    comparable, actual, billed = costs[-3:]
+    charged = None if actual is None or not states_its_charge(kind, get("writer_id")) else actual
     costs[-1] = billed = _billed(billed, charged, comparable)
     has_all_tokens = (
         prompt is not None

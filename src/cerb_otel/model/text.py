@@ -12,4 +12,6 @@ def encodable(text: str) -> str:
 
 def safe_text(value: object, most: int = 256) -> str | None:
     """The text, bounded and encodable. None for what is empty or is no string."""
+    if type(value) is str and value.isascii():
+        return value[:most] or None
     return encodable(value[:most]) if value and isinstance(value, str) else None

@@ -21,7 +21,7 @@ from cerb_otel.app.analysis.turn_axis import TurnAxis
 from cerb_otel.model.attributes import NO_WORKER
 from cerb_otel.model.events import Gap, ModelWork, RunEvent, SessionEvent
 from cerb_otel.model.record import Record, event_of
-from cerb_otel.model.spend import spend_in
+from cerb_otel.model.spend import CallSpend, spend_in
 from cerb_otel.model.tally import InvocationKey, Invocations, Tally, invocations_in, tally_from
 from cerb_otel.model.totals import Totals, gap_names_its_caller, gap_reason
 from cerb_otel.model.usage import reported_sum
@@ -171,10 +171,13 @@ class Team:
 
     def add(self, records: Iterable[Record]) -> None:
         by_agent: dict[str, list[Record]] = {}
+        # Spends are summed at the end, which is several times as fast.
+        spent: list[CallSpend] = []
+        by_session: dict[RecordedSession, list[CallSpend]] = {}
         for record in records:
             self._agents = self._timeline = self._path = None
             self._entries.add(event := event_of(record))
-            self.spend.add(spends := spend_in(record))
+            spent += (spends := spend_in(record))
             if isinstance(event, RunEvent):
                 self.is_logged |= event.harness is not None
             elif isinstance(event, SessionEvent) and event.agent_id:
@@ -183,10 +186,13 @@ class Team:
                     self._sessions[key] = RecordedSession(*key, event.time_ns)
                 self._sessions[key].add(event)
                 if isinstance(event, ModelWork):
-                    self._sessions[key].spend.add(spends)
+                    by_session.setdefault(self._sessions[key], []).extend(spends)
                 elif isinstance(event, Gap) and gap_names_its_caller(record.attributes):
                     self._sessions[key].spend.mark(gap_reason(record.attributes))
                 by_agent.setdefault(event.agent_id, []).append(record)
+        self.spend.add(spent)
+        for session, spends in by_session.items():
+            session.spend.add(spends)
         for agent_id, own in by_agent.items():
             invocations_in(own, self._invocations.setdefault(agent_id, {}))
 

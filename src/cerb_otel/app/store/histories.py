@@ -147,7 +147,8 @@ class Histories:
         )
         waiting = f"FROM history_logs WHERE name IN {_EACH}"
         logs = self._db.execute(f"SELECT run_id {waiting}", (listed,)).fetchall()
-        self._db.execute(f"DELETE {waiting}", (listed,))
+        if logs:
+            self._db.execute(f"DELETE {waiting}", (listed,))
         return sorted({run_id for (run_id,) in logs})
 
     def note_log(self, name: str, run_id: str) -> str | None:

@@ -27,9 +27,9 @@ from cerb_otel.model.text import safe_text
 
 _CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _OUTPUTS = ("function_call_output", "custom_tool_call_output")
-# With one start for all three, it is found several times as fast.
 # What Codex puts before a command's output, which differs each time.
 _TIMING = re.compile(rb"(?:Wall time:?|Chunk ID:) ?[\da-f.]+")
+# With one start for all three, it is found several times as fast.
 _EXIT_CODE = re.compile(rb'xit(?:ed with code | code: |_code\\":)-?[1-9]')
 _ID_IN_NAME = re.compile(r"rollout-.{19}-([0-9a-f-]{36})")
 # The key of the step that gathers a reply's tools until its usage comes.
