@@ -43,6 +43,10 @@ class Outbox(Generic[_Item]):
         self.wake: Callable[[], None] = lambda: None
         self.delivered_at = 0.0
 
+    @property
+    def has_full_batch(self) -> bool:
+        return len(self._queue) >= self._batch_size
+
     def put(self, item: _Item) -> None:
         waiting = self._put - self._taken
         if waiting >= self._queue_size:
@@ -72,7 +76,7 @@ class Outbox(Generic[_Item]):
                 self._dropped(lost or unreported, None)
                 all_taken = False
         self.report_refusals()
-        if len(self._queue) >= self._batch_size:
+        if self.has_full_batch:
             self.wake()
         return all_taken
 

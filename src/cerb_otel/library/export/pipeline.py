@@ -3,6 +3,7 @@
 import functools
 import time
 from collections.abc import Callable
+from typing import Any
 
 from opentelemetry.metrics import NoOpMeterProvider, get_meter_provider
 from opentelemetry.trace import Span
@@ -97,14 +98,14 @@ class Pipeline(Sink):
         recording = BackgroundThread("recording", max(batching.delay, 1.0), self._record)
         journal.wake = recording.wake
         self._threads = [recording]
-        self._outbox.wake = self._export_in_thread(
-            "events", batching.delay, self._export_events, self._events.exporter
+        self._export_in_thread(
+            "events", batching.delay, self._export_events, self._events.exporter, self._outbox
         )
         metrics = self._metrics
         self._export_in_thread("metrics", metrics.period, self._export_metrics, metrics.exporter)
         if (spans := self._spans) is not None:
-            spans.outbox.wake = self._export_in_thread(
-                "spans", span_batching.delay, spans.export, spans.exporter
+            self._export_in_thread(
+                "spans", span_batching.delay, spans.export, spans.exporter, spans.outbox
             )
 
     def emit(self, event: Event) -> None:
@@ -178,14 +179,18 @@ class Pipeline(Sink):
         period: float | None,
         export: Callable[[bool], bool],
         exporter: Exporter | None,
-    ) -> Callable[[], None]:
+        outbox: Outbox[Any] | None = None,
+    ) -> None:
         def work(flushing: bool) -> bool:
-            caught_up = self._journal.apply(LONGEST_EXIT_SECONDS)
+            # A full batch needs no more, and the journal costs less in batches of its own.
+            has_enough = not flushing and outbox is not None and outbox.has_full_batch
+            caught_up = has_enough or self._journal.apply(LONGEST_EXIT_SECONDS)
             return export(flushing) and caught_up
 
         thread = BackgroundThread(name, period, work, last=exporter.close if exporter else None)
         self._threads.append(thread)
-        return thread.wake
+        if outbox is not None:
+            outbox.wake = thread.wake
 
     def _request_flush(self) -> list[Ticket]:
         self._predecessors = [ticket for ticket in self._predecessors if not ticket.is_done]
