@@ -25,7 +25,7 @@ from cerb_otel.guard.interrupts import reraise_host_exception
 from cerb_otel.library.export.background import EXIT_SECONDS, LONGEST_EXIT_SECONDS, BackgroundThread
 from cerb_otel.library.process.one_shot import one_shots
 
-_POLL_SECONDS = 1.0
+_POLL_SECONDS = 0.25
 # `timeout` and some supervisors signal both a process and its group, which is one request.
 _REPEAT_SECONDS = 0.2
 # PID 1 lives on until SIGKILL, which Docker sends after 10 s and Kubernetes after 30 s.
