@@ -60,7 +60,7 @@ class Outbox(Generic[_Item]):
     def drain(self, flushing: bool) -> bool:
         """Deliver what is waiting now. Return whether all of it was taken.
 
-        Except at a flush, what is left over from full batches waits for the next one.
+        Except at a flush, what is left over from full batches waits to join a later batch.
         """
         all_taken = True
         remaining = len(self._queue)

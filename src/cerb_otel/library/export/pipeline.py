@@ -182,7 +182,7 @@ class Pipeline(Sink):
         outbox: Outbox[Any] | None = None,
     ) -> None:
         def work(flushing: bool) -> bool:
-            # A full batch needs no more, and the journal costs less in batches of its own.
+            # A full batch needs no more events, and the recording thread makes them for less CPU.
             has_enough = not flushing and outbox is not None and outbox.has_full_batch
             caught_up = has_enough or self._journal.apply(LONGEST_EXIT_SECONDS)
             return export(flushing) and caught_up

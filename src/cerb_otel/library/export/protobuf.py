@@ -14,7 +14,7 @@ from msgspec import structs
 from cerb_otel.model.events import ENVELOPE_SIZE, EVENT_TYPES, Event, fields_of
 
 _MOST_REMEMBERED = 256
-# Only the first values of these are remembered: later ones would never come again.
+# Only their first values are remembered: every run repeats the low `seq`s, and no id repeats.
 _EVER_NEW = ("seq", "reply.id")
 _SEVERITY_INFO = 9
 _ONE_BYTE = [bytes((number,)) for number in range(128)]

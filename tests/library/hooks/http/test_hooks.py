@@ -252,13 +252,14 @@ def test_other_services_on_the_same_paths_pass_unrecorded(seen, agent, provider)
     assert seen.total(ATTEMPTS) is None
 
 
-def test_a_long_body_is_taken_for_a_prompt_only_where_one_was_answered(seen, agent, provider):
+def test_other_requests_to_a_url_that_has_answered_a_call_pass_unrecorded(seen, agent, provider):
     text = "word " * 5000
     with httpx.Client(base_url=provider.url) as client:
         client.post("/v1/messages", json={"to": "+15550100", "text": text})
         client.post("/v1/messages", json=BODY)
         client.post("/v1/messages", json={"messages": [{"content": text}], "model": "long"})
         client.post("/v1/messages", json={"to": "+15550100", "text": "Hi"})
-        client.post("/sms/v1/messages", json={"to": "+15550100", "text": text})
+        client.post("/v1/messages", json={"to": "+15550100", "text": text})
+        client.post("/sms/v1/messages", json={"to": "+15550100", "messages": [text]})
 
     assert by(seen, ATTEMPTS, "model_id") == {"m": 1, "long": 1}

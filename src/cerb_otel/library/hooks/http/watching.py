@@ -18,6 +18,7 @@ from cerb_otel.library.providers.wire import (
     Kind,
     Route,
     fetch_route,
+    mentions_prompt,
     model_hosts_route,
     requested_model,
     route,
@@ -47,7 +48,7 @@ def begin(route: Route, host: str | None, sent: Sent) -> Exchange | None:
     if not patches.active:
         return None
     runtime, kind = lifecycle.current, route.endpoint.kind
-    is_call, is_known, model, size = kind is Kind.CALL, False, None, len(sent.body or b"")
+    is_call, is_known, model, body = kind is Kind.CALL, False, None, sent.body or b""
     if is_call:
         is_known = route.path in runtime.output.model_hosts.get((host, port_of(sent.url)), ())
     elif kind is Kind.POLL:
@@ -55,9 +56,11 @@ def begin(route: Route, host: str | None, sent: Sent) -> Exchange | None:
         return Poll(runtime, route, host, sent) if runtime.pipeline is not None else None
     elif kind is Kind.RESULTS and is_whole_batch(route) and not _may_be_geminis(sent):
         return None
-    # On a path that other services use too, only the body shows a model call. A long one is taken
-    # for a prompt unread, where one has been answered before.
-    is_in_doubt = route.endpoint.prompt_keys and not (is_known and size > _LONG_PROMPT)
+    # On a path that other services use too, only the body shows a model call. Where one has been
+    # answered before, a long body needs only a prompt's key, and its model is found later.
+    is_in_doubt = route.endpoint.prompt_keys and not (
+        is_known and len(body) > _LONG_PROMPT and mentions_prompt(route, body)
+    )
     if is_in_doubt and (model := requested_model(route, sent.body)) is None:
         other = model_hosts_route(route.path) if _serves_models(sent.url) else None
         return other and begin(other, host, sent)
@@ -77,7 +80,7 @@ def begin(route: Route, host: str | None, sent: Sent) -> Exchange | None:
     if kind is Kind.RESULTS:
         return ResultsExchange(place, route, None, host, sent)
     # On an unknown route, a long body may be any file.
-    if kind is not Kind.UNKNOWN or size < _LONGEST_UNKNOWN_BODY:
+    if kind is not Kind.UNKNOWN or len(body) < _LONGEST_UNKNOWN_BODY:
         model = model or requested_model(route, sent.body)
     if place.block and (kind is Kind.UNKNOWN or place.block.model == model):
         return None  # the program times it by hand, as a call

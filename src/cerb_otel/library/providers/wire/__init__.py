@@ -3,7 +3,7 @@
 from cerb_otel.library.providers.base import Kind
 from cerb_otel.library.providers.billed import EMBEDDINGS
 from cerb_otel.library.providers.wire.body import BodyReader
-from cerb_otel.library.providers.wire.request import named_model, requested_model
+from cerb_otel.library.providers.wire.request import mentions_prompt, named_model, requested_model
 from cerb_otel.library.providers.wire.routes import (
     Route,
     batch_id,
@@ -20,6 +20,7 @@ __all__ = [
     "Route",
     "batch_id",
     "fetch_route",
+    "mentions_prompt",
     "model_hosts_route",
     "named_model",
     "polled_id",

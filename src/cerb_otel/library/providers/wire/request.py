@@ -48,6 +48,16 @@ def named_model(route: Route, body: bytes | None) -> str | None:
     return _model_in(_as_json(body)) or route.model
 
 
+def mentions_prompt(route: Route, body: bytes) -> bool:
+    """Whether one of the route's prompt keys is anywhere in the body."""
+    # It is nearly always near the start, so try them all there first.
+    for end in (_SHORT_BODY, len(body)):
+        for key in route.endpoint.prompt_keys:
+            if body.find(f'"{key}"'.encode(), 0, end) >= 0:
+                return True
+    return False
+
+
 def outline_of_form(form: Iterable[tuple[str, object]]) -> bytes:
     """A form as a JSON request that has its fields' names, and no value but the model."""
     return msgspec.json.encode(
@@ -113,7 +123,7 @@ def _model_if_model_call(route: Route, body: bytes) -> str | None:
     in_path = None if endpoint.body_first else route.model
     if len(body) > _SHORT_BODY:
         model = in_path or _model_near_an_end(body)
-        if model and _mentions_any(body, endpoint.prompt_keys):
+        if model and mentions_prompt(route, body):
             return model
     members = _members(body)
     model = in_path or name(_member(members, "model")) or route.model
@@ -122,15 +132,6 @@ def _model_if_model_call(route: Route, body: bytes) -> str | None:
     if model is None and any(_has(members, key) for key in endpoint.telltale_keys):
         return UNKNOWN_MODEL
     return model
-
-
-def _mentions_any(body: bytes, keys: tuple[str, ...]) -> bool:
-    # The prompt's key is nearly always near the start, so try them all there first.
-    for end in (_SHORT_BODY, len(body)):
-        for key in keys:
-            if body.find(f'"{key}"'.encode(), 0, end) >= 0:
-                return True
-    return False
 
 
 def _members(body: bytes) -> Mapping[str, Any]:
