@@ -57,6 +57,20 @@ def test_commands_give_every_value_that_they_gave(machine):
     assert_holds(comparison["arms"], GIVEN_BEFORE["compare"]["arms"])
 
 
+def test_a_run_is_found_by_its_reply_id(machine):
+    with Store(machine.db) as store:
+        replies = {
+            run.id: event.attributes["reply.id"]
+            for run in store.runs()
+            for event in store.events(store.run(run.id).key)
+            if "reply.id" in event.attributes
+        }
+    ids = list(replies.values())
+    run_id, reply = next(each for each in replies.items() if ids.count(each[1]) == 1)
+
+    assert machine.command("explain", reply) == machine.command("explain", run_id)
+
+
 def test_attributes_with_names_of_ours_stay_the_users(machine):
     with Store(machine.db) as store:
         for run_id, name in {"lookalikes": "reply.id", "our-prefix": "cerb.call"}.items():

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from cerb_otel.app.store import forms
 from cerb_otel.app.store.inserting import insert
-from cerb_otel.app.store.schema import CALL_KEYS, NAMES_TERM, QUARTER_NS, REASONS, SUMMED
+from cerb_otel.app.store.schema import GROUPED_BY, NAMES_TERM, QUARTER_NS, REASONS, SUMMED
 from cerb_otel.model.attributes import NO_WORKER
 from cerb_otel.model.record import Origin, Record
 from cerb_otel.model.spend import SPEND_KINDS, CallSpend
@@ -27,11 +27,11 @@ PRICED = (
     *(*(f"{name}_cost" for name in TOKEN_CLASSES), "fees"),
 )
 _ADD_TO_TOTALS = f"""
-    INSERT INTO totals VALUES (?{", ?" * len(CALL_KEYS + SUMMED)})
-    ON CONFLICT (quarter, {", ".join(CALL_KEYS)}) DO UPDATE SET
+    INSERT INTO totals VALUES (?{", ?" * len(GROUPED_BY + SUMMED)})
+    ON CONFLICT (quarter, {", ".join(GROUPED_BY)}) DO UPDATE SET
     {", ".join(f"{c} = coalesce({c} + excluded.{c}, {c}, excluded.{c})" for c in SUMMED)}"""
 _MAY_BE_ABSENT = (*TOKEN_CLASSES, "comparable", "billed")
-_SAME_KEYS = " AND ".join(f"{key} = ?{number}" for number, key in enumerate(CALL_KEYS[1:], 3))
+_SAME_KEYS = " AND ".join(f"{key} = ?{number}" for number, key in enumerate(GROUPED_BY[1:], 3))
 _DROP_EMPTY_TOTAL = f"""DELETE FROM totals
     WHERE quarter = ?2 AND run = ?1 AND {_SAME_KEYS} AND calls + embeddings + billed_requests = 0"""
 # A figure that only withdrawn calls reported is absent, not zero.
@@ -113,7 +113,7 @@ class CallRows(NamedTuple):
 def call_rows(records: list[Record], spent: list[tuple[Record, list[CallSpend]]]) -> CallRows:
     """`spent` is what `Summary.add` gave for these events."""
     rows, users = CallRows([], [], {}, set()), _Users()
-    # The calls' `SUMMED` figures, by their quarter-hour and the `CALL_KEYS` after the run.
+    # The calls' `SUMMED` figures, by their quarter-hour and the `GROUPED_BY` after the run.
     by_total: dict[tuple[int, tuple[Any, ...]], list[tuple[Any, ...]]] = {}
     for record, spends in spent:
         time_ns, seq, user = record.time_ns, record.attributes["seq"], users.json_of(record)

@@ -290,14 +290,17 @@ class Histories:
         return [id for (id,) in self._db.execute(query, (path,))]
 
     def set_project(self, run_id: str, project: str | None) -> None:
-        """Rename a run's project in place, so that its calls keep their costs."""
+        """Name a run's project in place, so that its calls keep their costs."""
         if (run := self._key_of(run_id)) is None:
             return
         summary, tally = folding.read(self._db, run, run_id)
-        if project and (label := summary.labels.get("project")) and label[2] != project:
+        # The events that name the harness are the ones that name the project.
+        label = summary.labels.get("harness")
+        if project and label and project != summary.label("project"):
             self._db.execute(
-                "UPDATE events SET attributes = json_replace(attributes, '$.project', ?)"
-                f" WHERE run = ? AND kind IN {RUN_EVENTS}",
+                "UPDATE events SET attributes = json_set(attributes, '$.project', ?)"
+                f" WHERE run = ? AND kind IN {RUN_EVENTS}"
+                " AND json_extract(attributes, '$.harness') NOT NULL",
                 (project, run),
             )
             self._db.execute("UPDATE runs SET revision = revision + 1 WHERE key = ?", (run,))

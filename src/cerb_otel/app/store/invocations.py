@@ -36,9 +36,10 @@ def _with_stored(
     db: sqlite3.Connection, run: int, tally: Tally, row: InvocationRow
 ) -> InvocationRow:
     """The row with what its turn had before, which is taken out of the tally."""
-    stored: Invocations | None = db.execute(_STORED, (run, *row[:3])).fetchone()
+    session, turn, name = key = row[:3]
+    stored: Invocations | None = db.execute(_STORED, (run, session, turn, name)).fetchone()
     if stored is None:
         return row
-    kind, calls = counted(row[2], *stored)
-    tally[row[2], kind] -= calls
-    return row[:3] + plus(stored, row[3:])
+    kind, calls = counted(name, *stored)
+    tally[name, kind] -= calls
+    return key + plus(stored, row[3:])

@@ -29,7 +29,7 @@ from cerb_otel.model.spend import COSTS, dollars_in
 from cerb_otel.model.totals import Totals
 from cerb_otel.model.usage import TOKEN_CLASSES
 
-_COLUMNS = ", ".join(schema.CALL_KEYS + schema.SUMMED)
+_COLUMNS = ", ".join(schema.GROUPED_BY + schema.SUMMED)
 # A filter by any other key leaves out the sessions that were never read.
 _KEYS_OF_HISTORIES = {"harness", "project", "agent", "model", "branch"}
 # The runs that are not over, or lack whole calls. Most stores have few.

@@ -12,7 +12,7 @@ from cerb_otel.app.model.report import Selection
 from cerb_otel.app.store import folding, new_prices, reports
 from cerb_otel.app.store.call_rows import PRICED, priced_figures, totals_in
 from cerb_otel.app.store.inserting import insert
-from cerb_otel.app.store.schema import CALL_KEYS, QUARTER_NS, REASONS, SUMMED
+from cerb_otel.app.store.schema import GROUPED_BY, QUARTER_NS, REASONS, SUMMED
 from cerb_otel.app.store.store import Store
 from cerb_otel.model.attributes import BY_MODEL_PREFIX
 from cerb_otel.model.events import ModelWork
@@ -189,7 +189,7 @@ def _sum_again(db: sqlite3.Connection, runs: str) -> None:
         f"SELECT min(first_ns), max(last_ns) FROM runs WHERE key IN {runs}"
     ).fetchone()
     sums = [f"sum({name}) AS {name}" for name in PRICED]
-    keys = ", ".join(CALL_KEYS)
+    keys = ", ".join(GROUPED_BY)
     db.execute(
         f"CREATE TEMP TABLE sums AS SELECT time_ns / {QUARTER_NS} AS quarter, {keys},"
         f" {', '.join(sums)} FROM calls WHERE time_ns BETWEEN :first_ns AND :last_ns"
@@ -198,7 +198,7 @@ def _sum_again(db: sqlite3.Connection, runs: str) -> None:
     )
     db.execute(
         f"UPDATE totals SET {', '.join(f'{name} = sums.{name}' for name in _SUMS)} FROM sums"
-        f" WHERE {' AND '.join(f'totals.{key} = sums.{key}' for key in ('quarter', *CALL_KEYS))}"
+        f" WHERE {' AND '.join(f'totals.{key} = sums.{key}' for key in ('quarter', *GROUPED_BY))}"
     )
     by_model = f"SELECT run, model, {', '.join(sums)} FROM sums GROUP BY run, model ORDER BY run"
     for run, rows in itertools.groupby(db.execute(by_model).fetchall(), operator.itemgetter(0)):

@@ -15,7 +15,7 @@ QUARTER_NS = 15 * 60 * 10**9
 # Each has a column that counts the calls with that reason. No report shows the actual cost.
 REASONS = tuple(name for name, reason in CALL_REASONS.items() if reason.figures != ("actual",))
 # What calls are grouped by, with '' for none, and the figures that `totals` sums.
-CALL_KEYS = ("run", "agent", "model", "worker", "host", "branch", "attributes")
+GROUPED_BY = ("run", "agent", "model", "worker", "host", "branch", "attributes")
 SUMMED = (
     *("calls", "embeddings", "billed_requests"),
     *("input", "cache_read", "cache_write", "output", "reasoning"),
@@ -158,7 +158,7 @@ TABLES = (
     # The same by quarter-hour. It keeps runs apart, since a count of distinct runs does not sum.
     f"""CREATE TABLE totals (
         run INTEGER NOT NULL, quarter INTEGER NOT NULL,{_CALL_COLUMNS},
-        PRIMARY KEY (quarter, {", ".join(CALL_KEYS)})
+        PRIMARY KEY (quarter, {", ".join(GROUPED_BY)})
     ) WITHOUT ROWID""",
     # What `reprice` has given an event, in the form of `new_prices.py`. All that is derived has it.
     """CREATE TABLE new_prices (

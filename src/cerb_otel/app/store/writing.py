@@ -14,10 +14,10 @@ from cerb_otel.model.tally import Tally
 _ADD_EVENTS = (
     "INSERT OR FAIL INTO events (run, writer, seq, time_ns, kind, attributes, user, origin, reply)"
 )
-_KNOWS_RUN = " UNION ALL ".join(
-    f"SELECT 1 FROM {table} WHERE {'id' if table == 'runs' else 'run_id'} = ?1"
-    for table in ("runs", "deleted", "pruned", "prices_set_aside")
-)
+_KNOWS_RUN = """SELECT 1 FROM runs WHERE id = ?1
+    UNION ALL SELECT 1 FROM deleted WHERE run_id = ?1
+    UNION ALL SELECT 1 FROM pruned WHERE run_id = ?1
+    UNION ALL SELECT 1 FROM prices_set_aside WHERE run_id = ?1"""
 
 
 class NewRun(NamedTuple):
@@ -30,11 +30,9 @@ class NewRun(NamedTuple):
 
     @classmethod
     def of(cls, records: list[Record]) -> "NewRun":
-        """From all the records of one importer's writer, which have no origin, trace or user."""
-        summary, writer_id = (
-            Summary(records[0].attributes["run_id"]),
-            records[0].attributes["writer_id"],
-        )
+        """From a history's records: one writer's, with no origin, trace, user or billed request."""
+        first = records[0].attributes
+        summary, writer_id = Summary(first["run_id"]), first["writer_id"]
         events = _event_rows(writer_id, records, {None: None})
         return cls(summary, writer_id, events, folding.derive(summary, records))
 
@@ -240,7 +238,7 @@ def _add_to_writer(
 def _event_rows(
     writer_id: str, records: Iterable[Record], origins: Mapping[Origin | None, int | None]
 ) -> list[tuple[Any, ...]]:
-    own_calls = None if is_from_spans(writer_id) else "prompt"
+    is_ours = not is_from_spans(writer_id)
     return [
         (
             ours["seq"],
@@ -249,7 +247,7 @@ def _event_rows(
             forms.as_json(ours),
             forms.as_json(user) if user else None,
             origins[origin],
-            ours.get("reply.id") if kind == own_calls else None,
+            ours.get("reply.id") if is_ours and kind == "prompt" else None,
         )
         for kind, time_ns, ours, user, _, origin, _ in records
     ]

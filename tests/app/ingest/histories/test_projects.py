@@ -8,7 +8,7 @@ import sqlite3
 import subprocess
 
 import pytest
-from sample_histories import Session, claude_code, gemini, save
+from sample_histories import Session, claude_code, codex, gemini, save
 
 from cerb_otel.app.ingest.histories.projects import project_names
 from cerb_otel.app.model.folder import Folder
@@ -52,6 +52,14 @@ def test_folders_that_are_not_on_this_disk(paths, names):
 def test_a_remote_ties_a_worktree_to_its_repository():
     folders = [Folder("/w/shop", True, "shop"), Folder("/tmp/trees/1", True, "shop")]
     assert set(project_names(folders).values()) == {"shop"}
+
+
+def test_a_folder_with_no_name_takes_the_project_of_its_remote(machine):
+    for number, folder in enumerate(["/w/shop", "/"]):
+        header, *lines = codex(Session(number, 1))
+        header["payload"] |= {"cwd": folder, "git": {"repository_url": "git@example.com:a/shop"}}
+        save(machine.home, "codex", Session(number, 1), [header, *lines])
+    assert projects(machine) == ["shop", "shop"]
 
 
 def test_a_repository_with_its_worktrees_and_subfolders(machine, tmp_path):

@@ -17,6 +17,7 @@ from sample_logs import MODEL, PATH, PRIVATE, as_bytes, sample_lines
 from cerb_otel.app.ingest.histories import files
 from cerb_otel.app.ingest.storing import parallel
 from cerb_otel.app.store import Store
+from cerb_otel.app.store.histories import Histories
 from support.command import COMMAND, cerb_otel
 from support.histories import Machine
 from support.real import eventually
@@ -392,6 +393,27 @@ def test_reading_in_other_processes_gives_the_same_events(machine, tmp_path, mon
     other.home = machine.home
     other.sync()
     assert other.events() == machine.events()
+
+
+def test_a_run_that_comes_ready_is_stored_as_any_other(machine, tmp_path, monkeypatch):
+    for number, harness in enumerate([*FILES, *DATABASES]):
+        save(machine.home, harness, Session(number, 6))
+    save(machine.home, "claude-code", Session(40, 300))
+    with monkeypatch.context() as patch:
+        patch.setattr(Histories, "replace_run", None)
+        machine.sync()
+
+    monkeypatch.setattr(Histories, "knows_run", lambda *_: True)
+    monkeypatch.setattr(Histories, "add_run", None)
+    other = Machine(tmp_path / "other")
+    other.home = machine.home
+    other.sync()
+    assert every_row(other.db) == every_row(machine.db)
+
+
+def every_row(path):
+    with contextlib.closing(sqlite3.connect(path)) as db:
+        return sorted(db.iterdump())
 
 
 def test_two_syncs_at_once_store_each_call_once(machine):

@@ -85,9 +85,9 @@ class Settled(msgspec.Struct):
         return [] if after.events else None
 
 
-def is_worthwhile(steps: int, *, is_new: bool) -> bool:
-    """Most sessions never change again, so a new one stays whole unless a rebuild is slow."""
-    return steps > LEAST_STEPS * (4 if is_new else 1)
+def is_worthwhile(steps: int, *, came_ready: bool) -> bool:
+    """Most sessions never change, so one that came ready to store settles only if it is long."""
+    return steps > LEAST_STEPS * (4 if came_ready else 1)
 
 
 def settle(session: SavedSession, readings: dict[str, Reading], settled: Settled) -> bytes | None:

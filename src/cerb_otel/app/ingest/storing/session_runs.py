@@ -125,7 +125,7 @@ class SessionRuns:
             else:
                 run.name_project(project)
                 histories.replace_run(id, records_of(run.events) + added)
-            if run.events and settling.is_worthwhile(len(draft.step_ids), is_new=bool(plain)):
+            if run.events and settling.is_worthwhile(len(draft.step_ids), came_ready=bool(plain)):
                 window.keep(unpacked(draft.readings), copies, run)
         else:
             histories.keep(id, harness, draft.born_ms, None)
