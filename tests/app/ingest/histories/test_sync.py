@@ -395,6 +395,28 @@ def test_reading_in_other_processes_gives_the_same_events(machine, tmp_path, mon
     assert other.events() == machine.events()
 
 
+def test_readers_stay_only_a_few_long_sessions_ahead(machine, monkeypatch):
+    for number in range(12):
+        save(machine.home, "claude-code", Session(number, 2))
+    submit, drafts, submitted, ahead = parallel.ProcessPoolExecutor.submit, parallel.drafts, [], []
+
+    def counted(*arguments):
+        for taken, draft in enumerate(drafts(*arguments), 1):
+            ahead.append(len(submitted) - taken)
+            yield draft
+
+    monkeypatch.setattr(
+        parallel.ProcessPoolExecutor, "submit", lambda *job: submitted.append(job) or submit(*job)
+    )
+    monkeypatch.setattr(parallel, "drafts", counted)
+    monkeypatch.setattr(parallel, "is_worthwhile", bool)
+    monkeypatch.setattr(parallel, "_BYTES_AHEAD", 1)
+    machine.sync()
+
+    assert sum(machine.calls_by_run().values()) == 24
+    assert 0 < max(ahead) <= 3
+
+
 def test_a_run_that_comes_ready_is_stored_as_any_other(machine, tmp_path, monkeypatch):
     for number, harness in enumerate([*FILES, *DATABASES]):
         save(machine.home, harness, Session(number, 6))

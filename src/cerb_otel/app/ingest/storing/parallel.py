@@ -19,13 +19,18 @@ _LEAST_BYTES = 48 * 10**6
 _MOST_READERS = 3
 # More than one transaction stores, so that the readers go on while it lasts.
 _SESSIONS_AHEAD = 160
+# Of their files. A long session's rows would otherwise fill memory while they wait.
+_BYTES_AHEAD = 128 * 10**6
 
 _readers_pricing: Pricing
 
 
 def is_worthwhile(sessions: dict[str, list[Changed]]) -> bool:
-    size = sum(each.source.size for changed in sessions.values() for each in changed)
-    return len(sessions) > 1 and size > _LEAST_BYTES and _cores() > 1
+    return len(sessions) > 1 and sum(map(_size, sessions.values())) > _LEAST_BYTES and _cores() > 1
+
+
+def _size(changed: list[Changed]) -> int:
+    return sum(each.source.size for each in changed)
 
 
 def _cores() -> int:
@@ -43,11 +48,13 @@ def drafts(
     pool = ProcessPoolExecutor(
         readers, context, _start_reader, (pricing.prices, gc.get_threshold())
     )
-    ahead = collections.deque[tuple[str, Future[Draft]]]()
+    ahead, held = collections.deque[tuple[str, Future[Draft]]](), 0
     try:
         for id, changed in sessions.items():
             ahead.append((id, pool.submit(_first_draft, harness, id, changed)))
-            if len(ahead) > _SESSIONS_AHEAD:
+            held += _size(changed)
+            while len(ahead) > (readers if held > _BYTES_AHEAD else _SESSIONS_AHEAD):
+                held -= _size(sessions[ahead[0][0]])
                 yield ahead[0][0], ahead.popleft()[1].result()
         while ahead:
             yield ahead[0][0], ahead.popleft()[1].result()
