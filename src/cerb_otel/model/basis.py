@@ -115,5 +115,6 @@ def _shown_by(event: ModelWork) -> Basis:
 
 
 def _differences(basis: Basis, shown: Basis) -> dict[str, object]:
-    fields = zip(Basis.__struct_fields__, structs.astuple(basis), structs.astuple(shown))  # noqa: B905
+    values = structs.astuple(basis), structs.astuple(shown)
+    fields = zip(Basis.__struct_fields__, *values, strict=True)
     return {name: value for name, value, other in fields if value != other}

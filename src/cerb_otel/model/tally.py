@@ -63,12 +63,12 @@ _RAN = {kind: (0, 1, kind) for kind in ("", *TOOL_KINDS)}
 
 def plus(one: Invocations, other: Invocations) -> Invocations:
     """Where their kinds disagree, the last in the alphabet holds."""
-    return one[0] + other[0], one[1] + other[1], one[2] if one[2] > other[2] else other[2]
+    return one[0] + other[0], one[1] + other[1], max(one[2], other[2])
 
 
 def counted(name: str, asked: int, ran: int, kind: str) -> tuple[str, int]:
     """The kind that a tool's invocations in one turn count under, and how many they are."""
-    return kind or kind_of(name), asked if asked > ran else ran
+    return kind or kind_of(name), max(asked, ran)
 
 
 def invocations_in(

@@ -12,6 +12,4 @@ def encodable(text: str) -> str:
 
 def safe_text(value: object, most: int = 256) -> str | None:
     """The text, bounded and encodable. None for what is empty or is no string."""
-    if type(value) is str and value.isascii():
-        return value[:most] or None
     return encodable(value[:most]) if value and isinstance(value, str) else None

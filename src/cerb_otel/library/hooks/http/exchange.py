@@ -22,7 +22,7 @@ from cerb_otel.library.hooks.http.body import (
     describe_decoded,
 )
 from cerb_otel.library.process.runtime import Runtime
-from cerb_otel.library.providers.wire import Route, named_model
+from cerb_otel.library.providers.wire import Kind, Route, named_model
 from cerb_otel.library.recording.attempt import Attempt, Ending, Sent
 from cerb_otel.library.recording.clock import TICKS_PER_MS
 from cerb_otel.library.recording.failures import NotedFailure, failure_of
@@ -50,7 +50,7 @@ class Exchange(Attempt):
     __slots__ = (
         *("_began_at", "_body_is_whole", "_closed_at", "_failed_at", "_failure", "_finalizer"),
         *("_held", "_is_over", "_journal", "_output", "_place", "_queued", "_queued_at", "_route"),
-        *("_token", "answer", "answered_at_url", "found_pool_full", "is_new_route", "is_sending"),
+        *("_token", "answer", "answered_at_url", "found_pool_full", "is_sending"),
         *("is_sent_by_urllib3", "session", "ticks", "transport_failure"),
     )
     session: Session | None
@@ -73,8 +73,6 @@ class Exchange(Attempt):
         self.host, self.sent, self._route = host, sent, route
         self.session = None
         self.is_sending = True
-        # It is a call, on a path where its host has answered none yet.
-        self.is_new_route = False
         self.answer: ResponseBody | None = None
         self._held = 0
         self._body_is_whole = self._is_over = False
@@ -132,7 +130,7 @@ class Exchange(Attempt):
         if 200 <= status < 300:
             self.answer = Body(headers, describe, [tick], route=self._route)
             # At once, since the program's very next request may be on an unknown route.
-            if self.is_new_route:
+            if self._route.endpoint.kind is Kind.CALL:
                 port = port_of(self.sent.url) if self.sent else None
                 self._output.model_hosts.note(self.host, port, self._route.path)
             return True

@@ -48,19 +48,14 @@ def begin(route: Route, host: str | None, sent: Sent) -> Exchange | None:
     if not patches.active:
         return None
     runtime, kind = lifecycle.current, route.endpoint.kind
-    is_call, is_known, model, body = kind is Kind.CALL, False, None, sent.body or b""
-    if is_call:
-        is_known = route.path in runtime.output.model_hosts.get((host, port_of(sent.url)), ())
-    elif kind is Kind.POLL:
+    if kind is Kind.POLL:
         # It counts for whoever started the work, so it needs no agent of its own.
         return Poll(runtime, route, host, sent) if runtime.pipeline is not None else None
-    elif kind is Kind.RESULTS and is_whole_batch(route) and not _may_be_geminis(sent):
+    if kind is Kind.RESULTS and is_whole_batch(route) and not _may_be_geminis(sent):
         return None
-    # On a path that other services use too, only the body shows a model call. Where one has been
-    # answered before, a long body needs only a prompt's key, and its model is found later.
-    is_in_doubt = route.endpoint.prompt_keys and not (
-        is_known and len(body) > _LONG_PROMPT and mentions_prompt(route, body)
-    )
+    model, is_call = None, kind is Kind.CALL
+    # On a path that other services use too, only the body shows a model call.
+    is_in_doubt = route.endpoint.prompt_keys and not _is_another_long_prompt(route, host, sent)
     if is_in_doubt and (model := requested_model(route, sent.body)) is None:
         other = model_hosts_route(route.path) if _serves_models(sent.url) else None
         return other and begin(other, host, sent)
@@ -74,13 +69,11 @@ def begin(route: Route, host: str | None, sent: Sent) -> Exchange | None:
     if outer and outer.is_sending and outer.session is place.session:
         return None
     if is_call:
-        exchange = Exchange(place, route, model, host, sent)
-        exchange.is_new_route = not is_known
-        return exchange
+        return Exchange(place, route, model, host, sent)
     if kind is Kind.RESULTS:
         return ResultsExchange(place, route, None, host, sent)
     # On an unknown route, a long body may be any file.
-    if kind is not Kind.UNKNOWN or len(body) < _LONGEST_UNKNOWN_BODY:
+    if kind is not Kind.UNKNOWN or len(sent.body or b"") < _LONGEST_UNKNOWN_BODY:
         model = model or requested_model(route, sent.body)
     if place.block and (kind is Kind.UNKNOWN or place.block.model == model):
         return None  # the program times it by hand, as a call
@@ -96,6 +89,14 @@ def explain_skipping(model: str | None) -> None:
         "that serves several users needs cerb.agent(..., parent=cerb.handoff())",
         model,
     )
+
+
+def _is_another_long_prompt(route: Route, host: str | None, sent: Sent) -> bool:
+    """Where a call has been answered before, a prompt's key is enough. The model is found later."""
+    if sent.body is None or len(sent.body) <= _LONG_PROMPT:
+        return False
+    answered = lifecycle.current.output.model_hosts.get((host, port_of(sent.url)), ())
+    return route.path in answered and mentions_prompt(route, sent.body)
 
 
 def _may_be_geminis(sent: Sent) -> bool:

@@ -114,7 +114,7 @@ def _comma_before(message: bytes, body: bytes, end: int) -> int:
 
 
 def _sum_of(rows: list[_Row]) -> _Row:
-    return tuple(map(sum, zip(*rows)))  # noqa: B905 (slower)
+    return tuple(map(sum, zip(*rows, strict=True)))
 
 
 class PromptSizes:
@@ -163,7 +163,7 @@ class PromptSizes:
             known.clear()
         ends = map(_ends_of, map(bytes, messages))
         keys = [*map(hash, zip(itertools.repeat(part), map(len, messages), ends))]
-        for key, message in zip(keys, messages):  # noqa: B905 (slower)
+        for key, message in zip(keys, messages, strict=True):
             if key not in known:
                 known[key] = _row_of(content.decoded(message), part)
         return [*map(known.__getitem__, keys)]
